@@ -1,0 +1,1 @@
+"""The Prefect flows, installed as `mixrformer.flows`. Their logic is in `mixrformer.pipeline`."""

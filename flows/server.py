@@ -1,0 +1,25 @@
+"""What both flows need of Prefect's server."""
+
+import os
+
+from prefect import get_client
+from prefect.artifacts import create_markdown_artifact
+
+from mixrformer.errors import UserError
+from mixrformer.pipeline import verdicts
+from mixrformer.registry.runs import Run
+from mixrformer.workspace import Workspace
+
+
+def check_server() -> None:
+    if os.environ.get("PREFECT_API_URL"):
+        with get_client(sync_client=True) as client:
+            if client.api_healthcheck():
+                raise UserError(
+                    "The server at PREFECT_API_URL does not answer. Start it, or unset that."
+                )
+
+
+def show_verdict(workspace: Workspace, run: Run) -> None:
+    text = verdicts.as_markdown(verdicts.told(run))
+    create_markdown_artifact(f"{text}\n\n[MLflow run]({verdicts.link(workspace, run)})", "verdict")

@@ -1,0 +1,3 @@
+from mixrformer.cli.main import main
+
+main()

@@ -1,0 +1,119 @@
+"""Commands that use a model."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from mixrformer.errors import UserError
+from mixrformer.workspace import Workspace
+
+Model = Annotated[str, Option(help="champion, starter, a version's number, or a model file.")]
+Strength = Annotated[float, Option(min=0, max=1, help="0 changes nothing.")]
+
+
+def enhance(
+    paths: Annotated[list[Path], Argument(help="Photos, videos or folders.")],
+    out: Annotated[Path, Option("--out", "-o", help="The folder for the results.")],
+    model: Model = "champion",
+    strength: Strength = 1.0,
+    transect: Annotated[
+        bool, Option("--transect", help="Give each folder's photos one correction, for mosaics.")
+    ] = False,
+    remove_location: Annotated[
+        bool, Option("--remove-location", help="Leave out GPS, place names and telemetry.")
+    ] = False,
+    compare: Annotated[
+        bool, Option("--compare", help="Also write compare.html, with before/after sliders.")
+    ] = False,
+) -> None:
+    """Enhance photos and videos. Originals are never changed."""
+    from mixrformer.enhancer import Enhancer
+    from mixrformer.enhancing.batch import Options, enhance_files
+    from mixrformer.enhancing.jobs import plan
+    from mixrformer.terminal import printable, say
+
+    jobs = plan(paths, out)
+    enhancer, threads = Enhancer.load(model, strength), Workspace.around().settings().threads
+    tally = enhance_files(jobs, enhancer, Options(remove_location, transect), threads)
+    for failure in tally.failures:
+        typer.echo(printable(f"Failed: {failure}"), err=True)
+    say(f"With {enhancer.name}: {tally}. The results are in {out}")
+    if compare:
+        from mixrformer.enhancing.comparison import write_comparison
+
+        write_comparison(out / "compare.html", tally.finished, enhancer.name, threads)
+        say(f"Before and after: {out / 'compare.html'}")
+    raise typer.Exit(bool(tally.failures))
+
+
+def export(
+    out: Annotated[
+        Path, Option("--out", "-o", help="An .onnx file, or .safetensors for a model file.")
+    ] = Path("mixrformer.onnx"),
+    model: Model = "champion",
+    strength: Strength = 1.0,
+    pixels: Annotated[
+        Literal["uint8", "uint16", "float32"], Option(help="The type of the input and output.")
+    ] = "uint8",
+) -> None:
+    """Write one ONNX file, from an HxWx3 picture of any size to the enhanced one."""
+    from mixrformer.enhancer import find_model
+    from mixrformer.files import written_whole
+    from mixrformer.terminal import say
+
+    if out.suffix not in (".onnx", ".safetensors"):
+        raise UserError(f"{out} must end in .onnx or .safetensors.")
+    workspace = Workspace.around()
+    workspace.settings()
+    stored, name = find_model(model, workspace)
+    if out.suffix == ".safetensors":
+        stored.save(out)
+    else:
+        from mixrformer.model.export import export
+
+        with written_whole(out) as partial:
+            partial.write_bytes(export(stored, pixels, strength))
+    say(f"Wrote {name} to {out}")
+
+
+def serve(
+    model: Model = "champion",
+    strength: Strength = 1.0,
+    host: Annotated[str, Option(help="There is no login: open it only to those you trust.")] = (
+        "127.0.0.1"
+    ),
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    max_megabytes: Annotated[int, Option(min=1, help="The largest upload.")] = 250,
+) -> None:
+    """Enhance photos over HTTP, always with the current champion."""
+    import socket
+    from functools import cache, partial
+
+    import uvicorn
+
+    from mixrformer.enhancer import Enhancer
+    from mixrformer.enhancing.server import LOOPBACK_NAMES, create_app
+    from mixrformer.terminal import say
+
+    workspace = Workspace.around()
+    threads = workspace.settings().threads
+    current: Callable[[], Enhancer] = cache(partial(Enhancer.load, model, strength))
+    if model == "champion":
+        from mixrformer.pipeline.following import Follower
+
+        current = Follower(workspace, strength)
+    name = current().name
+    # On loopback, another site's name can only reach us through a rebinding attack.
+    app = create_app(
+        current,
+        max_megabytes * 10**6,
+        threads,
+        LOOPBACK_NAMES if host in LOOPBACK_NAMES else ("*",),
+    )
+    with socket.create_server((host, port)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        say(f"Serving {name} at http://{host}:{listener.getsockname()[1]}")
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

@@ -1,0 +1,74 @@
+"""The `evaluate` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mixrformer.errors import UserError
+from mixrformer.workspace import Workspace
+
+
+def evaluate(
+    folder: Annotated[
+        Path | None,
+        Argument(help="A dive or benchmark with references. Default: the workspace's test pairs."),
+    ] = None,
+    model: Annotated[
+        list[str] | None, Option(help="As for enhance; may be repeated. Default: champion.")
+    ] = None,
+    results: Annotated[
+        list[Path] | None, Option(help="A folder of another tool's results; may be repeated.")
+    ] = None,
+    size: Annotated[
+        int | None, Option(min=16, max=4096, help="Resize to this square; benchmarks use 256.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", help="A folder for the tables, as CSV and Markdown.")
+    ] = None,
+) -> None:
+    """Score models and other tools' results against references."""
+    from mixrformer.enhancer import Enhancer
+    from mixrformer.evaluation import gate, tables
+    from mixrformer.evaluation.baselines import BASELINES
+    from mixrformer.evaluation.scoring import Protocol, computed, score
+    from mixrformer.files import write_text
+    from mixrformer.params import Params
+    from mixrformer.pipeline import evaluating
+    from mixrformer.terminal import counted, say, say_table
+
+    workspace = Workspace.around() if folder else Workspace.require()
+    threads = workspace.settings().threads
+    params = workspace.params() if workspace.is_set_up else Params()
+    if folder:
+        folder = folder.resolve()
+        data, pairs = folder.parent, evaluating.folder_pairs(folder, threads)
+    else:
+        data, pairs = workspace.data, evaluating.workspace_pairs(workspace)
+
+    enhancers = [Enhancer.load(name) for name in model or ["champion"]]
+    sources = [(enhancer.name, computed(enhancer)) for enhancer in enhancers]
+    sources += [(str(path), evaluating.results_in(path, pairs)) for path in results or []]
+    sources += [(gate.NAMES[name], computed(method)) for name, method in BASELINES.items()]
+    if len(dict(sources)) < len(sources):
+        raise UserError("Two of the methods have one name. Give each once, or rename one.")
+    protocol = Protocol(params.gate.max_side, size)
+    scores = score(dict(sources), pairs, data, protocol, threads)
+
+    notes = (
+        f"{counted(len(pairs), 'picture')} of {counted(scores.scene.nunique(), 'scene')}, "
+        f"{protocol}. PSNR over RGB; SSIM with uniform 7x7 windows; UIQM with 10-pixel blocks; "
+        "UCIQE on 8-bit Lab / 255. Means over pictures ± 95% intervals (Student's t over scenes)."
+    )
+    for enhancer in enhancers:
+        fair = gate.unseen(pairs, [enhancer.model.seen], params.pair.duplicate_similarity)
+        if seen := len(pairs) - len(fair):
+            notes += f" Caution: {enhancer.name} has learnt from {seen} of these or their twins."
+    summary = tables.summarise(scores)
+    say_table(tables.HEADER, tables.cells(summary))
+    say(notes)
+    if out:
+        write_text(out / "summary.md", tables.to_markdown(summary, notes))
+        write_text(out / "summary.csv", tables.to_csv(summary.assign(protocol=notes)))
+        write_text(out / "pictures.csv", tables.to_csv(scores))
+        say(f"Wrote summary.md, summary.csv and pictures.csv to {out}")

@@ -1,0 +1,44 @@
+"""The `mixrformer` command. Each subcommand imports what it needs, so that all start quickly."""
+
+from typing import Annotated
+
+import typer
+
+from mixrformer import __version__
+from mixrformer.cli import enhancing, evaluating, models, pipeline
+from mixrformer.errors import plain_errors
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    enhancing.enhance,
+    pipeline.init,
+    pipeline.run,
+    pipeline.schedule,
+    evaluating.evaluate,
+    models.models,
+    models.rollback,
+    pipeline.new_lineage,
+    models.ui,
+    enhancing.export,
+    enhancing.serve,
+):
+    app.command()(command)
+app.command(hidden=True)(pipeline.stage)
+
+
+@app.callback(invoke_without_command=True)
+def options(version: Annotated[bool, typer.Option("--version", help="Show it.")] = False) -> None:
+    """Train an underwater enhancement model that you can trust, and enhance photos and video."""
+    if version:
+        typer.echo(f"mixrformer {__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    with plain_errors():
+        app(prog_name="mixrformer")

@@ -1,0 +1,100 @@
+"""Commands on the registry."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from mixrformer.errors import UserError
+from mixrformer.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mixrformer.pipeline.history import Entry
+    from mixrformer.registry.versions import Registry
+
+
+def open_registry() -> "Registry":
+    workspace = Workspace.around()
+    workspace.settings()
+    if not workspace.may_have_registry:
+        Workspace.require()
+    from mixrformer.registry.store import Store
+    from mixrformer.registry.versions import Registry
+
+    return Registry(Store(workspace))
+
+
+def models(
+    file: Annotated[Path | None, Argument(help="An enhanced file, to show what made it.")] = None,
+    as_json: Annotated[bool, Option("--json", help="For programs.")] = False,
+) -> None:
+    """List the versions, with their scores and the gate's verdicts."""
+    import json
+    from dataclasses import asdict
+
+    from mixrformer.pipeline.history import history
+    from mixrformer.terminal import say
+
+    model_id = _maker_of(file, quiet=as_json) if file else None
+    if model_id == "":
+        return
+    registry = open_registry()
+    with registry.store.reachable():
+        entries = [entry for entry in history(registry) if model_id in (None, entry.model_id)]
+    if model_id and not entries:
+        raise UserError(f"The model {model_id} is not in this workspace's registry.")
+    if as_json:
+        typer.echo(json.dumps([asdict(entry) for entry in entries], indent=2))
+    else:
+        say("\n\n".join(map(_described, entries)) or "No model is registered yet.")
+
+
+def _maker_of(file: Path, quiet: bool) -> str:
+    """The id of the model that made a result; empty for the starter, which no registry holds."""
+    from mixrformer.enhancing.records import record_in
+    from mixrformer.model.stored import STARTER, StoredModel
+    from mixrformer.terminal import say
+
+    record = record_in(file)
+    if not record:
+        raise UserError(f"{file} is not a file that MixRformer enhanced.")
+    is_starter = record.model == StoredModel.load(STARTER).id
+    maker = "the starter model" if is_starter else "model"
+    told = f"{file} was made by {maker} {record.model} at strength {record.strength:g}."
+    say(told) if not quiet else typer.echo("[]" * is_starter, nl=is_starter)
+    return "" if is_starter else record.model
+
+
+def _described(entry: "Entry") -> str:
+    marks = {"CHAMPION": entry.champion, "rolled back": entry.rolled_back}
+    marks["simulated"] = entry.simulated
+    state = ", ".join([entry.verdict, *(mark for mark, holds in marks.items() if holds)])
+    lines = [f"Version {entry.version}: {state}" if entry.version else f"Latest trial: {state}"]
+    if entry.psnr is not None:
+        lines[0] += f". PSNR {entry.psnr:.2f} dB, SSIM {entry.ssim:.3f}"
+    if entry.version:
+        parent = f"version {entry.parent}" if entry.parent.isdecimal() else entry.parent
+        lines += [f"From {parent}, on: {entry.dives}"]
+        lines += [f"Model {entry.model_id}, data {entry.data_digest}, MLflow run {entry.run_id}"]
+    if entry.withdrawn:
+        lines += [f"Descends from references since withdrawn or regraded: {entry.withdrawn}"]
+    return "\n  ".join(lines + entry.reasons)
+
+
+def rollback() -> None:
+    """Restore the previous champion."""
+    from mixrformer.registry import lineage
+    from mixrformer.terminal import say
+
+    registry = open_registry()
+    with registry.store.reachable():
+        undone, restored = lineage.rollback(registry)
+    say(f"Version {restored.number} is the champion again, in place of version {undone.number}.")
+
+
+def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
+    """Open MLflow's pages: runs, curves, pictures and versions."""
+    from mixrformer.pipeline.mlflow_ui import serve_ui
+
+    serve_ui(open_registry().store, port)

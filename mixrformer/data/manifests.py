@@ -1,0 +1,110 @@
+"""The rows of the Parquet manifests. The same rows always give the same bytes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mixrformer import __version__
+from mixrformer.errors import UserError
+from mixrformer.files import written_whole
+
+TRAIN, VALIDATION, TEST = SPLITS = ("train", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A row of `pictures`. Paths are relative to `data/`."""
+
+    path: str
+    dive: str
+    role: str
+    """raw, reference, or other."""
+    problem: str | None = None
+    sha256: str | None = None
+    file_bytes: int | None = None
+    format: str | None = None
+    height: int | None = None
+    width: int | None = None
+    bit_depth: int | None = None
+    camera: str | None = None
+    captured_at: float | None = None
+    water_depth_m: float | None = None
+    focal_length_mm: float | None = None
+    exposure_s: float | None = None
+    iso: float | None = None
+    fingerprint: bytes | None = None
+    water: bytes | None = None
+    simulated: bool = False
+    listed: bool | None = None
+    """Whether the dive's test.txt names it; None where the dive has no such file."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A row of `pairs` and of `valid`: a raw picture with its reference, or either alone."""
+
+    dive: str
+    raw: str | None
+    reference: str | None
+    problem: str | None = None
+    raw_sha256: str | None = None
+    reference_sha256: str | None = None
+    height: int | None = None
+    width: int | None = None
+    reference_height: int | None = None
+    reference_width: int | None = None
+    fingerprint: bytes | None = None
+    water: bytes | None = None
+    simulated: bool = False
+    match: float | None = None
+    difference: float | None = None
+    contrast_gain: float | None = None
+    cast_removed: float | None = None
+    scene: str | None = None
+    split: str | None = None
+    conflict: str | None = None
+    """Why the splitting rules keep this pair from both training and scoring."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A row of `splits`: where a raw picture was put. Rows outlive their pictures."""
+
+    sha256: str
+    fingerprint: bytes
+    camera: str | None
+    captured_at: float | None
+    scene: str
+    split: str
+
+
+Row = TypeVar("Row", Picture, Pair, Placement)
+_TYPES = {
+    str: pa.string(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+    bytes: pa.binary(),
+}
+
+
+def as_table(kind: type[Row], rows: Sequence[Row]) -> Any:
+    columns = [(f.name, _TYPES[(get_args(f.type) or (f.type,))[0]]) for f in fields(kind)]
+    # The version makes DVC rerun the later stages after an upgrade.
+    schema = pa.schema(columns, metadata={"mixrformer": __version__})
+    return pa.Table.from_pylist([vars(row) for row in rows], schema)
+
+
+def write_manifest(path: Path, kind: type[Row], rows: Sequence[Row]) -> None:
+    with written_whole(path) as partial:
+        pq.write_table(as_table(kind, rows), partial)
+
+
+def read_manifest(path: Path, kind: type[Row]) -> list[Row]:
+    if not path.exists():
+        raise UserError(f"{path} is missing. Make it with: mixrformer run")
+    return [kind(**row) for row in pq.ParquetFile(path).read().to_pylist()]

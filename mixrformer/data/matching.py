@@ -1,0 +1,117 @@
+"""Which raw picture each reference of a dive was graded from."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from mixrformer.data.fingerprints import similarities, stack
+from mixrformer.data.layout import place_of
+from mixrformer.data.manifests import Picture
+from mixrformer.pictures.kinds import is_camera_raw
+
+_SURE_MATCH = 0.9  # Without a name to go by, content must match this well,
+_SURE_MARGIN = 0.05  # and this much better than any other picture's.
+
+
+@dataclass(frozen=True)
+class Match:
+    reference: Picture
+    raw: Picture | None = None
+    problem: str | None = None
+
+
+def match_dive(
+    raws: Sequence[Picture],
+    references: Sequence[Picture],
+    score: Callable[[Picture, Picture], float],
+    min_match: float,
+) -> list[Match]:
+    """By name; then by name less an export suffix; then by content. Ties are never guessed."""
+    by_stem = defaultdict(list)
+    for raw in raws:
+        by_stem[place_of(raw.path).stem].append(raw)
+
+    def choose(reference: Picture, candidates: list[Picture]) -> Match:
+        if len(candidates) > 1:
+            candidates = _closest_named(reference, candidates)
+        if len(candidates) > 1:
+            candidates = [c for c in candidates if score(c, reference) >= min_match] or candidates
+        if len({c.sha256 for c in candidates}) == 1:
+            return Match(reference, candidates[0])
+        names = " and ".join(c.path for c in candidates[:3])
+        return Match(reference, problem=f"it could belong to {names}; rename one of them")
+
+    matches, nameless = [], []
+    for reference in references:
+        stem = place_of(reference.path).stem
+        candidates = by_stem.get(stem) or [
+            raw
+            for shorter in without_suffixes(stem)
+            for raw in by_stem.get(shorter, [])
+            if score(raw, reference) >= min_match
+        ]
+        if candidates:
+            matches.append(choose(reference, candidates))
+        else:
+            nameless.append(reference)
+    taken = {match.raw.path for match in matches if match.raw}
+    return _one_reference_each([*matches, *_by_content(nameless, raws, taken, score)])
+
+
+def without_suffixes(stem: str) -> list[str]:
+    """gopr01-edit-2 -> gopr01-edit, gopr01."""
+    return [stem[: cut.start()] for cut in re.finditer(r"[-_ .(]+", stem)][::-1]
+
+
+def _closest_named(one: Picture, others: list[Picture]) -> list[Picture]:
+    """Those in the same subfolder; of these, those with the longest stem, then the same name."""
+    place = place_of(one.path)
+
+    def closeness(other: Picture) -> tuple[bool, bool, bool, bool]:
+        at = place_of(other.path)
+        developed = not is_camera_raw(PurePosixPath(other.path))  # Of a RAW+JPEG shot, the JPEG.
+        same_folder = at.folder == place.folder
+        # Across folders a shared extension is no evidence: cameras restart their numbering.
+        return same_folder, at.stem == place.stem, same_folder and at.name == place.name, developed
+
+    best = max(map(closeness, others))
+    return [other for other in others if closeness(other) == best]
+
+
+def _by_content(
+    references: Sequence[Picture],
+    raws: Sequence[Picture],
+    taken: set[str],
+    score: Callable[[Picture, Picture], float],
+) -> Iterator[Match]:
+    known = stack([raw.fingerprint for raw in raws])
+    for start, block in similarities(stack([r.fingerprint for r in references]), known):
+        for reference, row in zip(references[start:], block, strict=False):
+            nearest = [raws[i] for i in row.argsort()[::-1][:4] if row[i] > 0.5]
+            ranked = sorted(nearest, key=lambda raw: -score(raw, reference))
+            best, second, *_ = [score(raw, reference) for raw in ranked] + [0, 0]
+            if best < _SURE_MATCH:
+                yield Match(reference, problem="no raw picture of this dive has its name or scene")
+            elif ranked[0].path in taken or best - second < _SURE_MARGIN:
+                problem = f"it looks like {ranked[0].path}, but not uniquely; give it a raw's name"
+                yield Match(reference, problem=problem)
+            else:
+                yield Match(reference, ranked[0])
+
+
+def _one_reference_each(matches: list[Match]) -> list[Match]:
+    rivals = defaultdict(list)
+    for match in matches:
+        rivals[match.raw].append(match.reference)
+    settled = []
+    for match in matches:
+        if match.raw and len(rivals[match.raw]) > 1:
+            best = _closest_named(match.raw, rivals[match.raw])
+            if len({reference.sha256 for reference in best}) > 1 or match.reference != best[0]:
+                other = next(r.path for r in rivals[match.raw] if r != match.reference)
+                problem = f"{other} is also a grade of {match.raw.path}; keep one of them"
+                match = Match(match.reference, problem=problem)
+        settled.append(match)
+    return settled

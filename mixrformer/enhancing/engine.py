@@ -1,0 +1,107 @@
+"""The one inference entry: the gate, the commands, the server and MLflow all come through here."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import onnxruntime
+
+from mixrformer.enhancing.pixels import apply_field, working_copy
+from mixrformer.errors import UserError
+from mixrformer.model.stored import StoredModel
+from mixrformer.pictures.orientation import as_stored, upright
+
+if TYPE_CHECKING:
+    from mixrformer.enhancing.torch_runner import TorchRunner
+
+_IDENTITY = np.eye(3, 4, dtype=np.float32).ravel()
+_TYPES = ("uint8", "uint16", "float16", "float32", "float64")
+_FLOAT_RANGE = (-1.0, 4.0)  # Room for highlights and overshoot; 0..255 is a mistake.
+
+
+class NonFiniteOutput(UserError):
+    def __init__(self) -> None:
+        super().__init__("the model's output is not finite; use another model")
+
+
+class Engine:
+    """Enhances arrays with one model. Safe to share between threads."""
+
+    def __init__(
+        self, model: StoredModel, strength: float = 1.0, device: str = "auto", name: str = ""
+    ) -> None:
+        self.model, self.strength, self.name = model, checked(strength), name or model.id
+        self._torch: TorchRunner | None = None
+        # A small working copy costs less on the CPU than importing torch and moving the pixels.
+        if self.native or device in ("cuda", "mps"):
+            from mixrformer.enhancing import torch_runner
+
+            self._torch = torch_runner.TorchRunner(model, device)
+        if not self.native:
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = 1  # Too small to share out; pictures run in parallel.
+            options.log_severity_level = 3
+            self._session = onnxruntime.InferenceSession(model.graph, options)
+
+    @property
+    def native(self) -> bool:
+        """Whether the network runs at the picture's own size, and so has no field."""
+        return self.model.arch.working_size is None
+
+    def __call__(self, picture: np.ndarray, strength: float | None = None) -> np.ndarray:
+        """An HxWx3 RGB array (uint8, uint16, or float in 0..1) -> one of that shape and type."""
+        picture = np.asarray(picture)
+        if picture.ndim != 3 or picture.shape[2] != 3 or not picture.size:
+            raise UserError(f"expected an HxWx3 RGB array, not one of shape {picture.shape}")
+        if picture.dtype.name not in _TYPES:
+            raise UserError(f"expected uint8, uint16 or float pixels, not {picture.dtype}")
+        dtype = "float32" if picture.dtype.name == "float16" else picture.dtype.name
+        source = np.ascontiguousarray(picture, dtype)
+        out = np.empty_like(source)
+        self.correct(source, out, strength=strength)
+        return out.astype(picture.dtype, copy=False)
+
+    def correct(
+        self,
+        stored: np.ndarray,
+        out: np.ndarray,
+        orientation: int = 1,
+        strength: float | None = None,
+        field: np.ndarray | None = None,
+    ) -> None:
+        """Enhance contiguous (H, W, 3 or 4) pixels into `out`, which may be the same array.
+
+        The network sees them upright. A `field` for the upright picture replaces the model's own.
+        """
+        strength = self.strength if strength is None else checked(strength)
+        low, high = _FLOAT_RANGE
+        if stored.dtype.kind == "f" and not (low <= stored.min() and stored.max() <= high):
+            raise UserError("float pixels must be finite and scaled to 0..1")
+        if strength == 0:
+            out[:] = stored
+        elif field is None and self._torch:
+            result = self._torch(upright(stored[..., :3], orientation), strength)
+            if result is None:
+                raise NonFiniteOutput
+            out[..., :3], out[..., 3:] = as_stored(result, orientation), stored[..., 3:]
+        else:
+            if field is None:
+                field = self.field(self.working_copy(upright(stored, orientation)))
+            field = _IDENTITY + np.float32(strength) * (field - _IDENTITY)
+            apply_field(np.ascontiguousarray(as_stored(field, orientation)), stored, out)
+
+    def working_copy(self, picture: np.ndarray) -> np.ndarray:
+        assert self.model.arch.working_size
+        return working_copy(picture, self.model.arch.working_size)
+
+    def field(self, small: np.ndarray) -> np.ndarray:
+        """A working copy -> its (G, G, 12) field."""
+        (field,) = self._session.run(None, {"small": small[None]})
+        if not np.isfinite(field).all():
+            raise NonFiniteOutput
+        return field[0].transpose(1, 2, 0)
+
+
+def checked(strength: float) -> float:
+    if not 0 <= strength <= 1:
+        raise UserError(f"strength must be between 0 and 1, not {strength}")
+    return strength

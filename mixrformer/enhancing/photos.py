@@ -1,0 +1,57 @@
+"""Enhancing a decoded photo, in its own colour space and orientation."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mixrformer.enhancing.engine import Engine
+from mixrformer.errors import UserError
+from mixrformer.parallel import in_parallel
+from mixrformer.pictures import colour
+from mixrformer.pictures.levels import to_unit
+from mixrformer.pictures.photo import Photo
+from mixrformer.pictures.reading import read_picture
+from mixrformer.terminal import progress
+
+_SHARED_SAMPLE = 200  # Photos that a shared correction is fitted to.
+_SHARED_SIZE = (128, 128)
+
+
+def enhance_photo(
+    photo: Photo, engine: Engine, strength: float | None = None, field: np.ndarray | None = None
+) -> None:
+    """Changes `photo.pixels` in place."""
+    profile = colour.foreign_profile(photo.metadata)
+    strength = engine.strength if strength is None else strength
+    if not profile or strength == 0:
+        engine.correct(photo.pixels, photo.pixels, photo.orientation, strength, field)
+        return
+    colour.convert_in_place(photo.pixels, profile, colour.to_srgb)
+    engine.correct(photo.pixels, photo.pixels, photo.orientation, strength, field)
+    colour.convert_in_place(photo.pixels, profile, colour.from_srgb)
+
+
+def shared_field(paths: Sequence[Path], engine: Engine, threads: int) -> np.ndarray | None:
+    """One colour map for all of `paths`, the same everywhere in the frame.
+
+    A spot of seabed then gets the same colour in each photo that shows it.
+    """
+    import torch
+
+    from mixrformer.model.transfer import fit_global
+
+    def before_and_after(path: Path) -> np.ndarray | None:
+        try:
+            before = to_unit(read_picture(path, _SHARED_SIZE))
+        except (UserError, OSError):
+            return None  # It is named when its own turn comes.
+        return np.stack([before, engine(before, strength=1)])
+
+    sample = paths[:: -(-len(paths) // _SHARED_SAMPLE)]
+    results = progress(in_parallel(before_and_after, sample, threads), "Measuring", len(sample))
+    readable = [result for result in results if result is not None]
+    if not readable:
+        return None
+    before, after = torch.from_numpy(np.stack(readable)).permute(1, 0, 4, 2, 3)[..., ::2, ::2]
+    return fit_global(before, after)[0].permute(1, 2, 0).numpy()

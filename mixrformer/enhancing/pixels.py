@@ -1,0 +1,66 @@
+"""The two per-pixel loops, compiled. Tests hold them to their definitions in torch."""
+
+import numba
+import numpy as np
+
+from mixrformer.model.architecture import SAMPLES
+from mixrformer.pictures.levels import white
+
+_compiled = numba.njit(nogil=True, cache=True, fastmath={"contract", "nsz"}, error_model="numpy")
+
+
+def working_copy(picture: np.ndarray, side: int) -> np.ndarray:
+    """(H, W, 3 or 4) -> (3, side, side) float32 in 0..1."""
+    odd = 2 * np.arange(side * SAMPLES) + 1
+    rows, columns = (odd * length // (2 * len(odd)) for length in picture.shape[:2])
+    return _sum_samples(picture, rows, columns) / np.float32(SAMPLES**2 * white(picture.dtype))
+
+
+@_compiled
+def _sum_samples(picture: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    sums = np.zeros((3, len(rows) // SAMPLES, len(columns) // SAMPLES), np.float32)
+    for i, y in enumerate(rows):
+        for j, x in enumerate(columns):
+            for c in range(3):
+                sums[c, i // SAMPLES, j // SAMPLES] += np.float32(picture[y, x, c])
+    return sums
+
+
+def apply_field(field: np.ndarray, picture: np.ndarray, out: np.ndarray) -> None:
+    """Map a contiguous (H, W, 3 or 4) picture by a (G, G, 12) field, into `out` or in place."""
+    height, width, channels = picture.shape
+    top = np.float32(white(picture.dtype))
+    # A copy of the outermost cells on each side holds the field constant toward the borders.
+    maps = np.pad(field * np.array([1, 1, 1, top] * 3, np.float32), ((1,), (1,), (0,)), "edge")
+    rows = (np.arange(height) + 0.5) * field.shape[0] / height + 0.5
+    columns = (np.arange(width) + 0.5) * field.shape[1] / width + 0.5
+    edges = np.searchsorted(columns, np.arange(field.shape[1] + 2))
+    rounding = np.float32(0.5 * (picture.dtype.kind == "u"))
+    _map_pixels(
+        (picture.reshape(height, -1), out.reshape(height, -1), (0,) * channels),
+        (maps, rows, edges, (columns % 1).astype(np.float32)),
+        top,
+        rounding,
+    )
+
+
+@_compiled
+def _map_pixels(pictures: tuple, grid: tuple, top: np.float32, rounding: np.float32) -> None:
+    (source, target, lanes), (maps, rows, edges, fractions) = pictures, grid
+    n = len(lanes)  # A tuple's length is a constant to the compiler, which can then vectorise.
+    for y, row in enumerate(rows):
+        copy = source[y].copy()  # Overlapping arrays would be mapped one pixel at a time.
+        line = maps[int(row)] + np.float32(row % 1) * (maps[int(row) + 1] - maps[int(row)])
+        for cell in range(len(edges) - 1):
+            start, along = n * edges[cell], fractions[edges[cell] : edges[cell + 1]]
+            pixels, out = copy[start:], target[y, start:]
+            m, d = line[cell], line[cell + 1] - line[cell]
+            for x in range(len(along)):
+                r, g = np.float32(pixels[n * x]), np.float32(pixels[n * x + 1])
+                b, last = np.float32(pixels[n * x + 2]), pixels[n * x + n - 1]
+                out[n * x + n - 1] = last  # Alpha, where there is one.
+                for c in range(3):
+                    value = m[4 * c] * r + m[4 * c + 1] * g + m[4 * c + 2] * b + m[4 * c + 3]
+                    slope = d[4 * c] * r + d[4 * c + 1] * g + d[4 * c + 2] * b + d[4 * c + 3]
+                    value = min(max(value + along[x] * slope, np.float32(0)), top)
+                    out[n * x + c] = value + rounding

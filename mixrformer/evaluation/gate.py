@@ -1,0 +1,130 @@
+"""The gate's rules: from per-picture scores to a verdict. No promotion without evidence."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mixrformer.data.fingerprints import has_twin, stack
+from mixrformer.data.manifests import Pair
+from mixrformer.enhancing.engine import NonFiniteOutput
+from mixrformer.evaluation.baselines import BASELINES, Method
+from mixrformer.evaluation.statistics import Estimate
+from mixrformer.params import GateParams
+
+CANDIDATE, CHAMPION, STARTER = "candidate", "champion", "starter"
+NAMES = {
+    "input": "the unchanged input",
+    "stretch": "a percentile stretch",
+    CHAMPION: "the champion",
+    STARTER: "the starter model",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    passed: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    findings: list[Finding]
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.findings) and all(finding.passed for finding in self.findings)
+
+    @property
+    def reasons(self) -> list[str]:
+        """The failures of a rejection; the evidence of a pass."""
+        return [finding.text for finding in self.findings if finding.passed == self.passed]
+
+
+def unseen(pairs: Sequence[Pair], seen: Sequence[np.ndarray], similarity: float) -> list[Pair]:
+    """The pairs of scenes in which no picture is, or nearly is, one that a model has seen."""
+    prints = stack([pair.fingerprint for pair in pairs])
+    twins = has_twin(prints, np.concatenate([prints[:0], *seen]), similarity)
+    tainted = {pair.scene for pair, twin in zip(pairs, twins, strict=True) if twin}
+    return [pair for pair in pairs if pair.scene not in tainted]
+
+
+def too_few(fair: Sequence[Pair], tests: Sequence[Pair], params: GateParams) -> Finding | None:
+    scenes = len({pair.scene for pair in fair})
+    if scenes >= params.min_test_scenes:
+        return None
+    return Finding(
+        False,
+        f"No fair test is possible: {len(tests) - len(fair)} of the {len(tests)} test pictures, or "
+        f"their near-duplicates, taught one of the models or an ancestor. That leaves {scenes} "
+        f"scenes, and the gate needs {params.min_test_scenes}. Grade new scenes, or train from "
+        "scratch against the baselines alone with `mixrformer new-lineage`.",
+    )
+
+
+def finite_on_hard_inputs(method: Method) -> Finding:
+    noise = np.random.default_rng(0).random((97, 131, 3), np.float32)
+    hard = {
+        "a black picture": 0 * noise,
+        "a white picture": 0 * noise + 1,
+        "flat grey": 0 * noise + 0.5,
+        "noise": noise,
+        "a nearly black picture": noise / 100,
+        "a picture with no red": noise * np.array([0, 1, 1], np.float32),
+        "a single pixel": noise[:1, :1],
+    }
+    for name, picture in hard.items():
+        try:
+            method(picture)
+        except NonFiniteOutput:
+            return Finding(False, f"Its output is not finite on {name}.")
+    return Finding(True, "Its output is finite on black, white, flat, dark and noisy pictures.")
+
+
+def judge(scores: pd.DataFrame, params: GateParams) -> Verdict:
+    """`scores` is as `scoring.score` gives it, for the candidate and each rival."""
+    table = scores.set_index(["method", "dive", "scene", "picture"])
+    findings = []
+    for rival in scores.method.unique():
+        if rival != CANDIDATE:
+            findings += _against(rival, table.loc[CANDIDATE] - table.loc[rival], params)
+    return Verdict(findings)
+
+
+def _against(rival: str, gains: pd.DataFrame, params: GateParams) -> Iterator[Finding]:
+    name = NAMES[rival]
+    if gains[["psnr", "ssim"]].isna().any(axis=None):
+        yield Finding(False, f"Some of its scores against {name} are not numbers.")
+        return
+    needed = 0 if rival in BASELINES else params.min_gain_db
+    gain = Estimate.over_scenes(gains.psnr)
+    surely = gain.mean - gain.margin(params.significance)
+    evidence = (
+        f"{gain.mean:+.2f} dB over {gain.count} scenes, at least {surely:+.2f} dB with "
+        f"{1 - params.significance:.0%} confidence"
+    )
+    if surely > needed:
+        yield Finding(True, f"It beats {name}: {evidence}.")
+    else:
+        verb = "is worse than" if gain.mean < 0 else "is not shown to beat"
+        yield Finding(False, f"It {verb} {name}: {evidence}; it needs {needed:+.2f} dB.")
+
+    loss = -Estimate.over_scenes(gains.ssim).mean
+    if loss > params.max_ssim_loss:
+        limit = params.max_ssim_loss
+        yield Finding(False, f"Its SSIM is {loss:.3f} below that of {name}; {limit} is allowed.")
+    if rival == CHAMPION:
+        yield from _vetoes(gains.psnr, params)
+
+
+def _vetoes(gains: pd.Series, params: GateParams) -> Iterator[Finding]:
+    dives = {dive: Estimate.over_scenes(group) for dive, group in gains.groupby("dive")}
+    testable = {dive: gain for dive, gain in dives.items() if gain.count > 1}
+    for dive, gain in testable.items():
+        if gain.mean + gain.margin(params.significance / len(testable)) < 0:  # Bonferroni.
+            yield Finding(
+                False,
+                f"It is significantly worse than the champion on dive {dive}: "
+                f"{gain.mean:+.2f} dB over {gain.count} scenes.",
+            )

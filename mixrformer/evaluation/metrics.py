@@ -1,0 +1,98 @@
+"""Scores of (H, W, 3) RGB pictures of any pixel type."""
+
+import numpy as np
+from scipy import ndimage
+
+from mixrformer.pictures.levels import to_unit
+
+_MAX_PSNR = 100.0  # Stands for identical pictures, so that means stay finite.
+_SSIM_WINDOW = 7
+_BLOCK = 10
+_SRGB_TO_XYZ = np.array(
+    [
+        [0.412453, 0.357580, 0.180423],
+        [0.212671, 0.715160, 0.072169],
+        [0.019334, 0.119193, 0.950227],
+    ],
+    np.float32,
+)
+
+
+def psnr(picture: np.ndarray, reference: np.ndarray) -> float:
+    """Over all RGB values."""
+    error = np.square(to_unit(picture) - to_unit(reference)).mean(dtype=np.float64)
+    return float(-10 * np.log10(max(error, 10 ** (-_MAX_PSNR / 10))))
+
+
+def ssim(picture: np.ndarray, reference: np.ndarray) -> float:
+    """Wang et al. 2004 as scikit-image has it: uniform 7x7 windows, the mean of R, G and B."""
+    x, y = _planes(picture), _planes(reference)
+    window = min(_SSIM_WINDOW, *(side - 1 + side % 2 for side in x.shape[1:]))
+
+    def local(values: np.ndarray) -> np.ndarray:
+        inner = slice(window // 2, -(window // 2) or None)
+        return ndimage.uniform_filter(values, window, axes=(1, 2))[:, inner, inner]
+
+    mean_x, mean_y = local(x), local(y)
+    product, squares = mean_x * mean_y, mean_x**2 + mean_y**2
+    unbiased = window**2 / max(window**2 - 1, 1)
+    covariance = unbiased * (local(x * y) - product)
+    variances = unbiased * (local(x * x + y * y) - squares)
+    luminance = (2 * product + 0.01**2) / (squares + 0.01**2)
+    return float((luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)).mean())
+
+
+def uiqm(picture: np.ndarray) -> float:
+    """Panetta et al. 2016 in FUnIE-GAN's variant (10-pixel blocks), but with 0.114 for blue."""
+    planes = _planes(picture) * 255
+    return 0.0282 * _uicm(planes) + 0.2953 * _uism(planes) + 3.5753 * _uiconm(planes)
+
+
+def uciqe(picture: np.ndarray) -> float:
+    """Yang and Sowmya 2015 on 8-bit Lab divided by 255, the scale that papers quote."""
+    rgb = _planes(picture).reshape(3, -1)
+    linear = np.where(rgb > 0.04045, ((rgb.clip(0) + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    xyz = _SRGB_TO_XYZ / _SRGB_TO_XYZ.sum(1, keepdims=True) @ linear
+    x, y, z = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116)
+    lightness = 1.16 * y - 0.16
+    chroma = np.hypot(500 * (x - y) + 128, 200 * (y - z) + 128) / 255
+    spread = np.sqrt(np.abs(1 - (chroma.mean() / chroma) ** 2).mean())
+    low, high = np.percentile(lightness, [1, 99])
+    saturation = (chroma / np.hypot(chroma, lightness)).mean()
+    return float(0.4680 * spread + 0.2745 * (high - low) + 0.2576 * saturation)
+
+
+def _planes(picture: np.ndarray) -> np.ndarray:
+    return to_unit(np.ascontiguousarray(picture.transpose(2, 0, 1)))
+
+
+def _uicm(planes: np.ndarray) -> float:
+    red, green, blue = planes.reshape(3, -1)
+    opponents = np.sort([red - green, (red + green) / 2 - blue])
+    cut = red.size // 10
+    means = opponents[:, cut : red.size - cut].mean(1, keepdims=True)
+    variance = np.square(opponents - means).mean(1).sum()
+    return float(-0.0268 * np.linalg.norm(means) + 0.1586 * np.sqrt(variance))
+
+
+def _uism(planes: np.ndarray) -> float:
+    total = 0.0
+    for weight, plane in zip((0.299, 0.587, 0.114), planes, strict=True):
+        edges = np.hypot(ndimage.sobel(plane, 0), ndimage.sobel(plane, 1)) * plane
+        low, high = _block_extremes(edges[None])
+        usable = low > 1e-2  # Zero, but for rounding.
+        total += weight * 2 * np.log(high[usable] / low[usable]).sum() / max(low.size, 1)
+    return float(total)
+
+
+def _uiconm(planes: np.ndarray) -> float:
+    low, high = _block_extremes(planes)
+    contrast = (high - low)[high > low] / (high + low)[high > low]
+    return float(-(contrast * np.log(contrast)).sum() / max(low.size, 1))
+
+
+def _block_extremes(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    channels, down, across = planes.shape[0], planes.shape[1] // _BLOCK, planes.shape[2] // _BLOCK
+    blocks = planes[:, : down * _BLOCK, : across * _BLOCK]
+    blocks = blocks.reshape(channels, down, _BLOCK, across, _BLOCK)
+    return blocks.min((0, 2)).min(2), blocks.max((0, 2)).max(2)

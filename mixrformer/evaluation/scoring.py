@@ -1,0 +1,69 @@
+"""Scoring methods on pairs, picture by picture."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mixrformer.data.manifests import Pair
+from mixrformer.evaluation import metrics
+from mixrformer.evaluation.baselines import Method
+from mixrformer.parallel import in_parallel
+from mixrformer.pictures.levels import fitted
+from mixrformer.pictures.reading import read_picture
+from mixrformer.terminal import progress
+
+METRICS = ("psnr", "ssim", "uiqm", "uciqe")
+Source = Callable[[Pair, np.ndarray], np.ndarray]
+"""Gives a method's result for a pair, at the size of the raw picture that it is handed."""
+
+
+@dataclass(frozen=True)
+class Protocol:
+    max_side: int
+    """Pictures are scored at the raw one's size, shrunk to this longer side if need be."""
+    square: int | None = None
+    """Or else resized to this square, as benchmarks do."""
+
+    def read(self, data: Path, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
+        assert pair.raw and pair.reference and pair.height and pair.width
+        size = fitted((pair.height, pair.width), self.max_side)
+        size = (self.square, self.square) if self.square else size
+        return read_picture(data / pair.raw, size), read_picture(data / pair.reference, size)
+
+    def __str__(self) -> str:
+        if self.square:
+            return f"raw and reference resized to {self.square}x{self.square} (Pillow, bicubic)"
+        return f"at the raw picture's size, up to {self.max_side} pixels on the longer side"
+
+
+def computed(method: Method) -> Source:
+    return lambda _pair, raw: method(raw)
+
+
+def score(
+    sources: Mapping[str, Source],
+    pairs: Sequence[Pair],
+    data: Path,
+    protocol: Protocol,
+    threads: int,
+) -> pd.DataFrame:
+    """A row for each method and picture: method, dive, scene, picture, and the metrics."""
+
+    def rows(pair: Pair) -> list[tuple[object, ...]]:
+        raw, reference = protocol.read(data, pair)
+        return [
+            (name, pair.dive, pair.scene, pair.raw, *_measure(source(pair, raw), reference))
+            for name, source in sources.items()
+        ]
+
+    scored = progress(in_parallel(rows, pairs, threads), "Scoring", len(pairs))
+    columns = ["method", "dive", "scene", "picture", *METRICS]
+    return pd.DataFrame([row for group in scored for row in group], columns=columns)
+
+
+def _measure(result: np.ndarray, reference: np.ndarray) -> tuple[float, ...]:
+    fidelity = metrics.psnr(result, reference), metrics.ssim(result, reference)
+    return *fidelity, metrics.uiqm(result), metrics.uciqe(result)

@@ -1,0 +1,54 @@
+"""The whole picture's colour statistics, which no attention window sees. Not in the paper."""
+
+import torch
+from torch import Tensor, nn
+
+_QUANTILES = (0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
+_MIN_RANGE = 0.1  # Keeps a flat or absent channel's noise from being stretched to full range.
+_FEATURELESS = 0.05
+CONTEXT_DIM = 64
+
+
+class ColourStatistics(nn.Module):
+    ranks: Tensor
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        ranks = (torch.tensor(_QUANTILES) * ((side // 2) ** 2 - 1)).round().long()
+        self.register_buffer("ranks", ranks, persistent=False)
+        self.mlp = nn.Sequential(
+            nn.Linear(3 * (len(_QUANTILES) + 2), CONTEXT_DIM),
+            nn.GELU(),
+            nn.Linear(CONTEXT_DIM, CONTEXT_DIM),
+            nn.GELU(),
+        )
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """(B, 3, S, S) -> its stretched copy, a (B, CONTEXT_DIM) summary, and its evidence.
+
+        Evidence falls from 1 to 0 as a picture becomes featureless: a black frame or a grey card
+        says nothing about the water, and is left as it is.
+        """
+        values = x[:, :, ::2, ::2].flatten(2)  # Sorting a quarter of the pixels is enough.
+        quantiles = values.sort(-1).values.index_select(-1, self.ranks)
+        mean = values.mean(-1, keepdim=True)
+        spread = ((values - mean).square().mean(-1, keepdim=True) + 1e-6).sqrt()
+        low, high = quantiles[..., :1, None], quantiles[..., -1:, None]
+        stretched = (x - low) / (high - low).clamp(min=_MIN_RANGE)
+        summary = torch.cat([4 * (quantiles - 0.4), 4 * (mean - 0.4), 10 * (spread - 0.15)], -1)
+        evidence = ((high - low).amax(1, keepdim=True) / _FEATURELESS).clamp(max=1)
+        return stretched, self.mlp(summary.flatten(1)), evidence
+
+
+class Modulation(nn.Module):
+    """Scales and shifts each channel by the summary. It starts as the identity."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(CONTEXT_DIM, 2 * dim)
+        nn.init.zeros_(self.linear.weight)
+        nn.init.zeros_(self.linear.bias)
+
+    def forward(self, x: Tensor, context: Tensor) -> Tensor:
+        scale, shift = self.linear(context)[:, :, None, None].chunk(2, 1)
+        return x * (1 + scale) + shift

@@ -1,0 +1,41 @@
+"""Pixel values and sizes. The scale of an array comes from its type, never from its content."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+from PIL import Image
+
+
+def white(dtype: DTypeLike) -> float:
+    return float(np.iinfo(np.dtype(dtype).name).max) if np.dtype(dtype).kind == "u" else 1.0
+
+
+def to_unit(pixels: np.ndarray) -> np.ndarray:
+    """float32 in 0..1."""
+    return np.multiply(pixels, np.float32(1 / white(pixels.dtype)), dtype=np.float32)
+
+
+def from_unit(unit: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    scaled = unit.clip(0, 1) * white(dtype)
+    return (scaled.round() if np.dtype(dtype).kind == "u" else scaled).astype(dtype)
+
+
+def to_uint8(pixels: np.ndarray) -> np.ndarray:
+    return pixels if pixels.dtype == np.uint8 else from_unit(to_unit(pixels), np.uint8)
+
+
+def resize(
+    pixels: np.ndarray, size: tuple[int, int], method: Image.Resampling = Image.Resampling.BICUBIC
+) -> np.ndarray:
+    """(H, W, 3) to `size` (height, width) with Pillow, keeping the type."""
+    if pixels.shape[:2] == size:
+        return pixels
+    if pixels.dtype == np.uint8:
+        return np.asarray(Image.fromarray(pixels).resize(size[::-1], method))
+    planes = (Image.fromarray(to_unit(pixels[..., channel])) for channel in range(3))
+    return from_unit(np.dstack([p.resize(size[::-1], method) for p in planes]), pixels.dtype)
+
+
+def fitted(size: tuple[int, int], longest: int) -> tuple[int, int]:
+    """`size` shrunk, if need be, so that its longer side is `longest`."""
+    scale = min(1, longest / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))

@@ -1,0 +1,68 @@
+"""What `mixrformer models` tells of each version."""
+
+from dataclasses import dataclass
+
+from mixrformer.data.manifests import TEST, Pair, Picture, read_manifest
+from mixrformer.registry.runs import recent_runs
+from mixrformer.registry.versions import REJECTED, Registry, Version
+
+
+@dataclass(frozen=True)
+class Entry:
+    version: int | None
+    """None for a trial that ended without a model."""
+    champion: bool
+    verdict: str
+    reasons: list[str]
+    run_id: str
+    model_id: str = ""
+    psnr: float | None = None
+    ssim: float | None = None
+    parent: str = ""
+    dives: str = ""
+    data_digest: str = ""
+    simulated: bool = False
+    rolled_back: bool = False
+    withdrawn: int | None = None
+    """References that it or an ancestor learnt from, and that are no longer in the data."""
+
+
+def history(registry: Registry) -> list[Entry]:
+    champion, versions = registry.champion(), registry.versions()
+    withdrawn = _withdrawn(registry, versions)
+    entries = [
+        Entry(
+            version.number,
+            version == champion,
+            version.tags.get("verdict", "not judged yet"),
+            version.tags.get("reasons", "").splitlines(),
+            version.run_id,
+            version.tags.get("model_id", ""),
+            *(float(version.tags[n]) if n in version.tags else None for n in ("psnr", "ssim")),
+            **{name: version.tags.get(name, "") for name in ("parent", "dives", "data_digest")},
+            simulated=version.simulated,
+            rolled_back="rolled_back" in version.tags and version != champion,
+            withdrawn=withdrawn.get(version.number),
+        )
+        for version in versions
+    ]
+    for run in recent_runs(registry.store, "tags.trial != ''", limit=1):
+        tags = run.data.tags
+        if tags.get("verdict") == REJECTED and "version" not in tags:
+            reasons = tags["reasons"].splitlines()
+            entries.append(Entry(None, False, REJECTED, reasons, run.info.run_id))
+    return entries
+
+
+def _withdrawn(registry: Registry, versions: list[Version]) -> dict[int, int]:
+    manifest = registry.store.workspace.manifest("pictures")
+    if not manifest.exists():
+        return {}
+    present = {picture.sha256 for picture in read_manifest(manifest, Picture)}
+    gone: dict[str, set[str | None]] = {}
+    for version in versions:  # Parents come first.
+        if "data_digest" in version.tags:
+            with registry.artifact(version, "pairs.parquet") as file:
+                learnt = {p.reference_sha256 for p in read_manifest(file, Pair) if p.split != TEST}
+            gone[str(version.number)] = learnt - present | gone.get(version.tags["parent"], set())
+    return {int(number): len(references) for number, references in gone.items()}

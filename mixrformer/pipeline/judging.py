@@ -1,0 +1,119 @@
+"""Scoring a candidate beside its rivals, and acting on the gate's verdict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from mixrformer.data.manifests import TEST, Pair
+from mixrformer.enhancing.engine import Engine, NonFiniteOutput
+from mixrformer.evaluation import gate
+from mixrformer.evaluation.baselines import BASELINES
+from mixrformer.evaluation.scoring import METRICS, Protocol, computed, score
+from mixrformer.evaluation.tables import to_csv
+from mixrformer.pictures.levels import to_uint8
+from mixrformer.pipeline.rivals import line_up
+from mixrformer.pipeline.trial import Trial
+from mixrformer.pipeline.verdicts import settle
+from mixrformer.registry.runs import Run
+from mixrformer.registry.versions import Version
+from mixrformer.terminal import say
+
+_PANELS, _PANEL_SIDE = 8, 400
+
+
+@dataclass(frozen=True)
+class Evidence:
+    champion: Version | None
+    """Whom the candidate was compared with."""
+    findings: list[gate.Finding]
+    scores: pd.DataFrame | None = None
+
+
+def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
+    """Score all afresh, on the test pictures that none has seen."""
+    settings, tests = trial.workspace.settings(), trial.split(TEST)
+    candidate = trial.registry.load(version)
+    field = line_up(trial, candidate)
+    if unfair := gate.too_few(field.tests, tests, trial.params.gate):
+        return Evidence(field.champion, [unfair])
+    if len(field.tests) < len(tests):
+        say(f"{len(tests) - len(field.tests)} test pictures do not count: a model has seen them.")
+
+    models = {gate.CANDIDATE: candidate, **field.models}
+    engines = {name: Engine(model, device=settings.device) for name, model in models.items()}
+    finite = gate.finite_on_hard_inputs(engines[gate.CANDIDATE])
+    if not finite.passed:
+        return Evidence(field.champion, [finite])
+    sources = {name: computed(method) for name, method in {**engines, **BASELINES}.items()}
+    protocol = Protocol(trial.params.gate.max_side)
+    try:
+        scores = score(sources, field.tests, trial.workspace.data, protocol, settings.threads)
+    except NonFiniteOutput:
+        return Evidence(
+            field.champion, [gate.Finding(False, "A test picture's result is not finite.")]
+        )
+
+    for method, means in scores.groupby("method")[list(METRICS)].mean().iterrows():
+        prefix = "test" if method == gate.CANDIDATE else f"test_{method}"
+        run.log({f"{prefix}_{name}": value for name, value in means.items()})
+    run.log({"test_pictures": len(field.tests), "test_scenes": scores.scene.nunique()})
+    run.tag(protocol=str(protocol))
+    with run.artifacts() as folder:
+        (folder / "scores.csv").write_text(to_csv(scores), encoding="utf-8", newline="")
+        left_out = set(tests) - set(field.tests)
+        (folder / "seen_before.txt").write_text("".join(f"{p.raw}\n" for p in left_out), "utf-8")
+        (folder / "panels").mkdir()
+        for name, pair in _panel_pairs(scores, field.tests):
+            raw, reference = Protocol(_PANEL_SIDE).read(trial.workspace.data, pair)
+            panel = np.hstack([to_uint8(p) for p in (raw, engines[gate.CANDIDATE](raw), reference)])
+            Image.fromarray(panel).save(folder / "panels" / name, quality=90)
+    return Evidence(field.champion, [finite], scores)
+
+
+def _panel_pairs(scores: pd.DataFrame, tests: list[Pair]) -> list[tuple[str, Pair]]:
+    """Evenly from the candidate's worst picture to its best."""
+    ranked = scores[scores.method == gate.CANDIDATE].sort_values("psnr").reset_index()
+    chosen = ranked.loc[np.unique(np.linspace(0, len(ranked) - 1, _PANELS).astype(int))]
+    by_path = {pair.raw: pair for pair in tests}
+    return [
+        (f"{i}_before-after-reference_{row.psnr:.1f}dB.jpg", by_path[row.picture])
+        for i, row in enumerate(chosen.itertuples(), 1)
+    ]
+
+
+def decide(trial: Trial, evidence: Evidence) -> gate.Verdict:
+    if evidence.scores is None:
+        return gate.Verdict(evidence.findings)
+    return gate.Verdict(gate.judge(evidence.scores, trial.params.gate).findings + evidence.findings)
+
+
+def promote(
+    trial: Trial, run: Run, version: Version, verdict: gate.Verdict, compared: Version | None
+) -> bool:
+    """Act on the verdict. False if the champion has changed since the comparison."""
+    registry = trial.registry
+    with registry.changing():
+        if _number(trial.rival()) != _number(compared):
+            return False
+        if verdict.passed:
+            # Written first: after a kill, the champion's own tags show why it holds the alias.
+            replaced = str(registry.champion_number() or "")
+            registry.tag(version, replaced=replaced, reasons="\n".join(verdict.reasons)[:4000])
+            registry.crown(version)
+        settle(trial, run, version, verdict)
+    return True
+
+
+def finish_promotion(trial: Trial, run: Run, version: Version) -> bool:
+    """Complete the record of a promotion that was killed after the alias had moved."""
+    if "rolled_back" not in version.tags and trial.registry.champion_number() != version.number:
+        return False
+    findings = [gate.Finding(True, text) for text in version.tags["reasons"].splitlines()]
+    settle(trial, run, version, gate.Verdict(findings))
+    return True
+
+
+def _number(version: Version | None) -> int | None:
+    return version.number if version else None

@@ -1,0 +1,36 @@
+"""MLflow's own pages, on loopback and without its heavy extras."""
+
+import os
+import sys
+import webbrowser
+
+from mixrformer.pipeline.processes import start_server, taking_down_children
+from mixrformer.registry.store import Store
+from mixrformer.terminal import console, say
+
+
+def serve_ui(store: Store, port: int) -> None:
+    with store.reachable():
+        page = f"#/experiments/{store.experiment()}/runs"
+    if store.shown.startswith("http"):
+        _show(f"{store.shown.rstrip('/')}/{page}")
+        return
+    settings = {
+        "MLFLOW_BACKEND_STORE_URI": store.uri,  # Not an argument: it may hold a password.
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    }
+    command = [sys.executable, "-m", "mlflow", "ui", "--host", "127.0.0.1", "--port", str(port)]
+    with taking_down_children():
+        log = store.workspace.state("mlflow-ui.log")
+        server = start_server(
+            [*command, "--workers", "1"], os.environ | settings, port, "health", log
+        )
+        _show(f"http://127.0.0.1:{port}/{page}")
+        server.wait()
+
+
+def _show(url: str) -> None:
+    say(f"MLflow is at {url}")
+    if console.is_terminal:
+        webbrowser.open(url)

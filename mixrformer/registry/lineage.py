@@ -1,0 +1,49 @@
+"""Changes of champion that people ask for: going back, and starting again."""
+
+from datetime import UTC, datetime
+
+from mixrformer.errors import UserError
+from mixrformer.registry.versions import Registry, Version
+
+_NEW_LINEAGE = "new_lineage"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def rollback(registry: Registry) -> tuple[Version, Version]:
+    """Restore the version that the champion replaced. Returns the two, old champion first."""
+    with registry.changing():
+        champion = registry.champion()
+        if not champion:
+            raise UserError("There is no champion, so there is nothing to roll back.")
+        replaced = champion.tags.get("replaced")
+        if not replaced:
+            raise UserError(f"Version {champion.number} is the first champion of its kind here.")
+        previous = registry.version(int(replaced))
+        registry.load(previous)  # Never crown what cannot be loaded.
+        registry.tag(champion, rolled_back=now())
+        registry.crown(previous)
+        return champion, previous
+
+
+def start_lineage(registry: Registry, reason: str) -> None:
+    """Record that the next champion is to be trained from scratch, and need not face this one."""
+    with registry.changing():
+        registry.store.marker.unlink(missing_ok=True)  # A lost registry is given up here.
+        registry.set_note(_NEW_LINEAGE, {"at": now(), "reason": reason})
+
+
+def latest_request(registry: Registry) -> dict[str, str]:
+    return registry.note(_NEW_LINEAGE)
+
+
+def is_open(registry: Registry, request: dict[str, str]) -> bool:
+    """A request stands until a version trained under it has been champion."""
+    champion = registry.champion()
+    return bool(request) and not any(
+        version.tags.get("lineage") == request["at"]
+        and (version == champion or "rolled_back" in version.tags)
+        for version in registry.versions()
+    )

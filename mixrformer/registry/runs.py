@@ -1,0 +1,120 @@
+"""A training's MLflow run."""
+
+import math
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import mixrformer
+from mixrformer.files import digest, file_hash
+from mixrformer.model.stored import StoredModel
+from mixrformer.registry.store import Store
+from mixrformer.registry.versions import MODEL_FILE
+
+_PACKAGE = Path(mixrformer.__file__).parent
+_RUNTIME = ["numba", "numpy", "onnxruntime", "pillow", "safetensors"]
+
+
+class Run:
+    def __init__(self, store: Store, run_id: str) -> None:
+        self.store, self.id = store, run_id
+        self._logged_step: int | None = None
+
+    @classmethod
+    def start(cls, store: Store, params: Mapping[str, Any], tags: dict[str, str]) -> "Run":
+        from mlflow.entities import Param
+
+        run = store.client.create_run(store.experiment(), tags=tags | code_version())
+        logged = [Param(key, str(value)) for key, value in params.items()]
+        store.client.log_batch(run.info.run_id, params=logged)
+        return cls(store, run.info.run_id)
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return self.store.client.get_run(self.id).data.tags
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.store.client.get_run(self.id).data.metrics
+
+    def curve(self, name: str) -> dict[int, float]:
+        return {m.step: m.value for m in self.store.client.get_metric_history(self.id, name)}
+
+    def tag(self, **tags: str) -> None:
+        from mlflow.entities import RunTag
+
+        self.store.client.log_batch(self.id, tags=[RunTag(k, v) for k, v in tags.items()])
+
+    def set_status(self, status: str) -> None:
+        if status == "RUNNING":
+            self.store.client.update_run(self.id, status)
+        else:
+            self.store.client.set_terminated(self.id, status)
+
+    def log(self, metrics: Mapping[str, float], step: int = 0) -> None:
+        from mlflow.entities import Metric
+
+        now = int(1000 * time.time())
+        finite = [Metric(k, v, now, step) for k, v in metrics.items() if math.isfinite(v)]
+        self.store.client.log_batch(self.id, metrics=finite)
+
+    def log_history(self, history: list[dict[str, float]]) -> None:
+        """Only the rows that the run lacks, so that a resumed run has each step once."""
+        if self._logged_step is None:
+            self._logged_step = max(self.curve("loss"), default=0)
+        for row in history:
+            if (step := int(row["step"])) > self._logged_step:
+                self.log({name: value for name, value in row.items() if name != "step"}, step)
+                self._logged_step = step
+
+    @contextmanager
+    def artifacts(self) -> Iterator[Path]:
+        """A folder whose content is logged at the end of the block."""
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+            self.store.client.log_artifacts(self.id, folder)
+
+    def log_model(self, model: StoredModel) -> None:
+        """As a pyfunc that carries its own code, and no pickle."""
+        from importlib.metadata import version
+
+        import mlflow.pyfunc
+
+        # Never "mixrformer" itself: that name on a package index is not ours.
+        needs = _RUNTIME + ["torch"] * (not model.graph)
+        with self.artifacts() as folder, tempfile.TemporaryDirectory() as scratch:
+            model.save(Path(scratch) / MODEL_FILE)
+            code = Path(scratch, _PACKAGE.name)
+            shutil.copytree(
+                _PACKAGE, code, ignore=shutil.ignore_patterns("__pycache__", "*.safetensors")
+            )
+            mlflow.pyfunc.save_model(
+                str(folder / "model"),
+                loader_module="mixrformer.registry.pyfunc",
+                data_path=str(Path(scratch) / MODEL_FILE),
+                code_paths=[str(code)],
+                pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in needs],
+            )
+
+
+def recent_runs(store: Store, filter: str = "", limit: int = 1000) -> list[Any]:
+    """The newest first."""
+    if not store.exists:
+        return []
+    order = ["attributes.start_time DESC"]
+    return store.client.search_runs([store.experiment()], filter, max_results=limit, order_by=order)
+
+
+def code_version() -> dict[str, str]:
+    sources = sorted(file_hash(path) for path in _PACKAGE.rglob("*.py"))
+    tags = {"code_version": mixrformer.__version__, "code_digest": digest(sources)}
+    if (_PACKAGE.parent / ".git").exists():
+        command = ["git", "-C", str(_PACKAGE), "rev-parse", "HEAD"]
+        commit = subprocess.run(command, capture_output=True, text=True, check=False)
+        tags |= {"mlflow.source.git.commit": commit.stdout.strip()} if not commit.returncode else {}
+    return tags

@@ -1,0 +1,118 @@
+"""Opening the workspace's MLflow store: the default one beside the data, or a team's server."""
+
+import logging
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # The default waits four minutes.
+os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from mixrformer.errors import UserError
+from mixrformer.files import digest, written_whole
+from mixrformer.workspace import Workspace
+
+NAME = "mixrformer"
+"""Of the experiment, and of the registered model."""
+_DATABASE, _ARTIFACTS = "mlflow.db", "mlartifacts"
+_PATH_COLUMNS = {
+    "experiments": ["artifact_location"],
+    "runs": ["artifact_uri"],
+    "model_versions": ["source", "storage_location"],
+}
+
+logging.getLogger("alembic").setLevel(logging.ERROR)
+
+
+class Store:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._database = workspace.home / _DATABASE
+        configured = os.environ.get("MLFLOW_TRACKING_URI")
+        self.is_default = not configured
+        self.uri = configured or _sqlite_uri(self._database)
+        self.shown = re.sub(r"//[^/]*@|\?.*", "//", configured) if configured else _DATABASE
+        self._client: MlflowClient | None = None
+        # Left at the first registration, so that a lost registry is not taken for a new one.
+        self.marker = workspace.home / ".mixrformer" / f"registry-{digest(self.shown)}"
+
+    @property
+    def exists(self) -> bool:
+        return not self.is_default or self._database.exists()
+
+    @property
+    def client(self) -> MlflowClient:
+        """Creates the default store if it is not there."""
+        if not self._client:
+            if self.is_default:
+                with self.workspace.lock("database", "another command"):
+                    self._prepare_default()
+            self._client = MlflowClient(self.uri, self.uri)
+        return self._client
+
+    def experiment(self) -> str:
+        if found := self.client.get_experiment_by_name(NAME):
+            return found.experiment_id
+        return self.client.create_experiment(NAME)
+
+    @contextmanager
+    def reachable(self) -> Iterator[None]:
+        """Turns the store's failures into one plain message."""
+        from sqlalchemy.exc import SQLAlchemyError
+
+        try:
+            yield
+        except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
+            text = str(error).replace(self.uri, self.shown).splitlines()[0]
+            if "disk is full" in text or "No space left" in text:
+                raise OSError(28, text) from None
+            cause = "it does not answer" if "Max retries exceeded" in text else text[:300]
+            raise UserError(
+                f"The MLflow store at {self.shown} cannot be used: {cause}. Nothing was promoted "
+                "or lost. Run again when it is back; training goes on from its checkpoint."
+            ) from None
+
+    def _prepare_default(self) -> None:
+        artifacts = (self.workspace.home / _ARTIFACTS).as_uri()
+        if not self._database.exists():
+            # Built aside: a kill among the schema's migrations would leave it unusable.
+            with written_whole(self._database) as partial:
+                partial.unlink(missing_ok=True)
+                _create(partial, artifacts)
+        _relocate(self._database, artifacts)
+
+
+def _sqlite_uri(path: Path) -> str:
+    return "sqlite:///" + re.sub(r"[%?]", lambda match: quote(match[0]), path.as_posix())
+
+
+def _create(database: Path, artifacts: str) -> None:
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    store = SqlAlchemyStore(_sqlite_uri(database), artifacts)
+    store.create_experiment(NAME, f"{artifacts}/{NAME}")
+    store.engine.dispose()
+
+
+def _relocate(database: Path, artifacts: str) -> None:
+    """MLflow stores absolute paths. Point them here, if the workspace has moved."""
+    with closing(sqlite3.connect(database, timeout=60)) as db, db:
+        query = "SELECT artifact_location FROM experiments WHERE name = ?"
+        (location,) = db.execute(query, (NAME,)).fetchone() or ("",)
+        old, ours, _ = location.rpartition(f"/{_ARTIFACTS}/{NAME}")
+        old += f"/{_ARTIFACTS}"
+        if not ours or old == artifacts:
+            return
+        for table, columns in _PATH_COLUMNS.items():
+            for column in columns:
+                update = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
+                db.execute(update, (old, artifacts))

@@ -1,0 +1,63 @@
+"""The three recipes: one network, trained three ways. docs/network.md has each part's worth."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mixrformer.model.architecture import Architecture
+
+
+@dataclass(frozen=True)
+class Recipe:
+    arch: Architecture
+    epochs: int
+    step_limits: tuple[int, int]
+    batch_size: int = 8
+    learning_rate: float = 2e-3
+    steps: int = 0
+    """Set by `sized`."""
+    paper_loss: bool = False
+    """MSE plus the VGG distance, in place of each picture's RMSE."""
+    perceptual_weights: str = ""
+    """A hub name or a file; empty leaves the paper's loss without its VGG term."""
+    through_transfer: bool = True
+    """Take the loss after the colour transfer, as the model is used."""
+    muon: bool = True
+    averaged_weights: bool = True
+    varied_water: float = 0.15
+    """The share of training pictures whose exposure, veil and cast are changed."""
+
+    def sized(self, pairs: int) -> "Recipe":
+        """With `steps` set from the amount of data, unless it is set already."""
+        fewest, most = self.step_limits
+        steps = min(max(self.epochs * pairs // self.batch_size, fewest), most)
+        return replace(self, steps=self.steps or steps)
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Recipe":
+        return cls(**values | {"arch": Architecture.from_dict(values["arch"])})
+
+
+RECIPES = {
+    "quick": Recipe(
+        Architecture(window=(2, 8), working_size=64, statistics=True),
+        epochs=90,
+        step_limits=(800, 5000),
+    ),
+    "full": Recipe(
+        Architecture(width=32, levels=3, working_size=128, statistics=True),
+        epochs=400,
+        step_limits=(3000, 100_000),
+        batch_size=16,
+    ),
+    "paper": Recipe(
+        Architecture(),
+        epochs=60,
+        step_limits=(300, 100_000),
+        learning_rate=1e-3,
+        paper_loss=True,
+        through_transfer=False,
+        muon=False,
+        averaged_weights=False,
+        varied_water=0,
+    ),
+}

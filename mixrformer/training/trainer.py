@@ -1,0 +1,93 @@
+"""One training's state, and a step of it."""
+
+import copy
+from importlib.util import find_spec
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from mixrformer.model.picture_model import PictureModel
+from mixrformer.training.batches import Batch
+from mixrformer.training.objective import Objective
+from mixrformer.training.optimisers import make_optimisers, set_rates
+from mixrformer.training.recipes import Recipe
+
+_MAX_GRADIENT_NORM = 0.5
+_AVERAGING_STEPS = 100
+_COMPILE_FROM_STEPS = 3000  # Compiling takes a minute or two.
+_PIXELS_PER_PASS = 1 << 18  # In validation.
+
+
+class Trainer:
+    def __init__(
+        self, recipe: Recipe, seed: int, device: torch.device, plain: bool = False
+    ) -> None:
+        """`plain` keeps a CUDA device to eager fp32, to compare with."""
+        self.recipe, self.device = recipe, device
+        torch.manual_seed(seed)
+        self.model = PictureModel(recipe.arch).to(device)
+        self.kept = copy.deepcopy(self.model) if recipe.averaged_weights else self.model
+        self.optimisers = make_optimisers(self.model.network, recipe)
+        self._weights, self._kept = list(self.model.parameters()), list(self.kept.parameters())
+
+        self._mixed = device.type == "cuda" and not plain
+        has_bf16 = self._mixed and torch.cuda.is_bf16_supported(including_emulation=False)
+        self._half = torch.bfloat16 if has_bf16 else torch.float16
+        self._scaler = torch.GradScaler("cuda", enabled=self._mixed and not has_bf16)
+        self._objective: Any = Objective(self.model, recipe).to(device)
+        if dist.is_initialized():
+            self._objective = torch.nn.parallel.DistributedDataParallel(
+                self._objective, broadcast_buffers=False
+            )
+        if has_bf16 and recipe.steps >= _COMPILE_FROM_STEPS and find_spec("triton"):
+            # The network is small, so launching kernels is the cost: CUDA graphs remove it.
+            mode = "default" if dist.is_initialized() else "reduce-overhead"
+            self._objective = torch.compile(self._objective, mode=mode, dynamic=False)
+
+    def start_from(self, weights: dict[str, Tensor]) -> None:
+        for model in (self.model, self.kept):
+            model.network.load_state_dict(weights)
+
+    def step(self, step: int, batch: Batch) -> dict[str, Tensor]:
+        """The loss's terms, left on the device: nothing here waits for it."""
+        self.rate = set_rates(self.optimisers, self.recipe, step)
+        with torch.autocast("cuda", self._half, enabled=self._mixed):
+            terms = self._objective(batch.raw, batch.reference, batch.small)
+        self._scaler.scale(torch.stack(list(terms.values())).sum()).backward()
+        for optimiser in self.optimisers:
+            self._scaler.unscale_(optimiser)
+        torch.nn.utils.clip_grad_norm_(self._weights, _MAX_GRADIENT_NORM, foreach=None)
+        for optimiser in self.optimisers:
+            self._scaler.step(optimiser)
+            optimiser.zero_grad()
+        self._scaler.update()
+        if self.kept is not self.model:
+            with torch.no_grad():
+                torch._foreach_lerp_(
+                    self._kept, self._weights, 1 / min(1 + step / 10, _AVERAGING_STEPS)
+                )
+        return {name: term.detach().clone() for name, term in terms.items()}
+
+    @torch.no_grad()
+    def psnr(self, pairs: Tensor) -> float:
+        """Of the kept weights on stored pairs, as they would be used."""
+        errors = []
+        for chunk in pairs.split(max(1, _PIXELS_PER_PASS // pairs.shape[1] ** 2)):
+            raw, reference = (chunk.permute(0, 3, 1, 2) / 255).chunk(2, 1)
+            errors.append((self.kept(raw).clamp(0, 1) - reference).square().mean((1, 2, 3)))
+        return float(-10 * torch.cat(errors).clamp(min=1e-10).log10().mean())
+
+    def kept_weights(self) -> dict[str, Tensor]:
+        return {k: v.to("cpu", copy=True) for k, v in self.kept.network.state_dict().items()}
+
+    def state_dict(self) -> list[dict[str, Any]]:
+        return [part.state_dict() for part in self._parts()]
+
+    def load_state_dict(self, states: list[dict[str, Any]]) -> None:
+        for part, state in zip(self._parts(), states, strict=True):
+            part.load_state_dict(state)
+
+    def _parts(self) -> list[Any]:
+        return [self.model.network, self.kept.network, self._scaler, *self.optimisers]
