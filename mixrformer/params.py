@@ -32,43 +32,43 @@ class Section(BaseModel):
 
 
 class PairParams(Section):
-    test_fraction: float = Field(0.2, gt=0, le=0.5)
-    validation_fraction: float = Field(0.1, gt=0, le=0.4)
-    burst_seconds: float = Field(2.0, ge=0)
+    test_fraction: float = Field(default=0.2, gt=0, le=0.5)
+    validation_fraction: float = Field(default=0.1, gt=0, le=0.4)
+    burst_seconds: float = Field(default=2.0, ge=0)
     duplicate_similarity: Fraction = 0.7
     min_match: Fraction = 0.7
 
 
 class ValidateParams(Section):
-    min_side: int = Field(64, ge=1)
-    max_bad_fraction: float = Field(0.5, ge=0, le=1)
+    min_side: int = Field(default=64, ge=1)
+    max_bad_fraction: float = Field(default=0.5, ge=0, le=1)
 
 
 class TrainParams(Section):
     recipe: Literal["quick", "full", "paper"] = "quick"
     start_from: Literal["champion", "starter", "scratch"] = "champion"
-    steps: int | None = Field(None, ge=1)
-    batch_size: int | None = Field(None, ge=1)
-    learning_rate: float | None = Field(None, ge=0)
-    seed: int = Field(0, ge=0, lt=2**32)
+    steps: int | None = Field(default=None, ge=1)
+    batch_size: int | None = Field(default=None, ge=1)
+    learning_rate: float | None = Field(default=None, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     perceptual_weights: str = "timm/vgg19.tv_in1k"
 
 
 class GateParams(Section):
-    min_test_scenes: int = Field(8, ge=5)
-    min_gain_db: float = Field(0.05, ge=0)
-    significance: float = Field(0.05, gt=0, lt=0.5)
-    max_ssim_loss: float = Field(0.01, ge=0)
-    max_side: int = Field(1280, ge=64)
+    min_test_scenes: int = Field(default=8, ge=5)
+    min_gain_db: float = Field(default=0.05, ge=0)
+    significance: float = Field(default=0.05, gt=0, lt=0.5)
+    max_ssim_loss: float = Field(default=0.01, ge=0)
+    max_side: int = Field(default=1280, ge=64)
 
 
 class EnhanceParams(Section):
-    strength: float = Field(1.0, ge=0, le=1)
+    strength: float = Field(default=1.0, ge=0, le=1)
 
 
 class Params(Section):
     pair: PairParams = PairParams()
-    validate_: ValidateParams = Field(ValidateParams(), alias="validate")
+    validate_: ValidateParams = Field(default=ValidateParams(), alias="validate")
     train: TrainParams = TrainParams()
     gate: GateParams = GateParams()
     enhance: EnhanceParams = EnhanceParams()

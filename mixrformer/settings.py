@@ -19,7 +19,7 @@ class Settings(BaseSettings):
     threads: int = Field(default_factory=cores, ge=1)
     torchrun: str = ""
     """Arguments for torchrun, such as `--standalone --nproc-per-node 4`."""
-    settle_seconds: float = Field(60, ge=0)
+    settle_seconds: float = Field(default=60, ge=0)
     """How long a dive must lie unchanged before a scheduled run takes it."""
     webhook_url: SecretStr | None = None
     work_pool: str = ""

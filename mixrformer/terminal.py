@@ -40,7 +40,8 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(printable, row))
-    console.print(table, width=None if console.is_terminal else 200, crop=False)
+    wide = Console(markup=False, highlight=False, emoji=False, width=200)  # A log has no edge.
+    (console if console.is_terminal else wide).print(table)
 
 
 def counted(number: int, noun: str) -> str:

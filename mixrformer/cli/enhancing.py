@@ -56,7 +56,7 @@ def export(
     model: Model = "champion",
     strength: Strength = 1.0,
     pixels: Annotated[
-        Literal["uint8", "uint16", "float32"], Option(help="The type of the input and output.")
+        Literal["uint8", "float32"], Option(help="The type of the input and output.")
     ] = "uint8",
 ) -> None:
     """Write one ONNX file, from an HxWx3 picture of any size to the enhanced one."""

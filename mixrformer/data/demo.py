@@ -67,7 +67,7 @@ class _Reef:
         for row in np.sort(rng.uniform(self.horizon + 0.06 * self.height, self.height * 1.1, 46)):
             metres = float(self._range(row))
             size = self.width * rng.uniform(0.08, 0.26) / metres
-            draw = rng.choice([self._rock, self._rock, self._coral, self._coral, self._fish])
+            draw = (self._rock, self._rock, self._coral, self._coral, self._fish)[rng.integers(5)]
             draw(rng.uniform(0, self.width), row, size, metres)
         grain = 1 + 0.07 * self._clouds(50) + 0.05 * self._clouds(160)
         radiance = (np.asarray(self.colour, np.float32) / 255 * grain[..., None]) ** 2.2

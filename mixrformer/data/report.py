@@ -35,8 +35,8 @@ def data_report(
     for pair in validation.valid:
         counts[pair.dive][pair.split] += 1
         samples[pair.dive].append(pair)
-    for unused in (*validation.set_aside, *validation.unreadable):
-        counts[unused.dive]["set aside"] += 1
+    for dive in [p.dive for p in validation.set_aside] + [p.dive for p in validation.unreadable]:
+        counts[dive]["set aside"] += 1
     for row in rows:
         if not row.reference:
             counts[row.dive]["ungraded"] += 1

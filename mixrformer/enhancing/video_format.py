@@ -25,6 +25,10 @@ _COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 _MATRICES = {1: Colorspace.ITU709, 4: Colorspace.FCC, 5: Colorspace.ITU601, 6: Colorspace.ITU601}
 _MATRICES |= {7: Colorspace.SMPTE240M, 9: Colorspace.BT2020, 10: Colorspace.BT2020}
 _RGB_TAG, _BT709_TAG = 0, 1
+# Chroma is repeated and then averaged, which blurs nothing. Without the other flags FFmpeg
+# darkens each round trip by a level or two.
+_TO_RGB = Interpolation.POINT | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_FROM_RGB = Interpolation.AREA | Interpolation.ACCURATE_RND
 
 
 def _is_deep(frame: av.VideoFrame) -> bool:
@@ -73,8 +77,6 @@ class RgbConverter:
         self._settings: dict[str, Any] = {
             "src_colorspace": matrix,
             "dst_colorspace": matrix,
-            # The default rounding would darken each round trip by a level or two.
-            "interpolation": Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
             "threads": threads,
         }
         self._decoder, self._encoder = VideoReformatter(), VideoReformatter()
@@ -86,6 +88,7 @@ class RgbConverter:
             self._rgb,
             src_color_range=self._range,
             dst_color_range=ColorRange.JPEG,
+            interpolation=_TO_RGB,
             **self._settings,
         )
         return np.ascontiguousarray(rgb.to_ndarray())
@@ -96,5 +99,6 @@ class RgbConverter:
             format=self._pixel_format,
             src_color_range=ColorRange.JPEG,
             dst_color_range=self._range,
+            interpolation=_FROM_RGB,
             **self._settings,
         )

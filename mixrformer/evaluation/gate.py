@@ -85,7 +85,7 @@ def finite_on_hard_inputs(method: Method) -> Finding:
 def judge(scores: pd.DataFrame, params: GateParams) -> Verdict:
     """`scores` is as `scoring.score` gives it, for the candidate and each rival."""
     table = scores.set_index(["method", "dive", "scene", "picture"])
-    findings = []
+    findings: list[Finding] = []
     for rival in scores.method.unique():
         if rival != CANDIDATE:
             findings += _against(rival, table.loc[CANDIDATE] - table.loc[rival], params)

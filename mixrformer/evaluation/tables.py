@@ -8,7 +8,7 @@ from mixrformer.markdown import as_text
 
 _TWO_SIDED = 0.025
 _DECIMALS = {"psnr": 2, "ssim": 3, "uiqm": 2, "uciqe": 3, "psnr_gain": 2}
-HEADER = ("Method", "PSNR (dB)", "SSIM", "UIQM", "UCIQE", "PSNR less the first row's")
+HEADER = ("Method", "PSNR (dB)", "SSIM", "UIQM", "UCIQE", "PSNR vs row 1")
 
 
 def summarise(scores: pd.DataFrame) -> pd.DataFrame:

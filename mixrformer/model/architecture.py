@@ -1,6 +1,6 @@
 """The sizes and parts of a network: everything needed to rebuild it from its weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 SAMPLES = 8
@@ -35,4 +35,4 @@ class Architecture:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Architecture":
-        return cls(**values | {"window": tuple(values["window"])})
+        return replace(cls(**values), window=tuple(values["window"]))

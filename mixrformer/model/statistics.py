@@ -5,7 +5,6 @@ from torch import Tensor, nn
 
 _QUANTILES = (0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
 _MIN_RANGE = 0.1  # Keeps a flat or absent channel's noise from being stretched to full range.
-_FEATURELESS = 0.05
 CONTEXT_DIM = 64
 
 
@@ -36,7 +35,7 @@ class ColourStatistics(nn.Module):
         low, high = quantiles[..., :1, None], quantiles[..., -1:, None]
         stretched = (x - low) / (high - low).clamp(min=_MIN_RANGE)
         summary = torch.cat([4 * (quantiles - 0.4), 4 * (mean - 0.4), 10 * (spread - 0.15)], -1)
-        evidence = ((high - low).amax(1, keepdim=True) / _FEATURELESS).clamp(max=1)
+        evidence = ((high - low) / (0.004 + 0.05 * high.abs())).amax(1, keepdim=True).clamp(max=1)
         return stretched, self.mlp(summary.flatten(1)), evidence
 
 

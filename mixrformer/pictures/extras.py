@@ -63,10 +63,10 @@ def read_raw(data: bytes) -> Photo:
             metadata = Metadata(tiff.exif_of(data))
         else:  # Containers of the makers' own repeat their EXIF in the JPEG preview.
             metadata = general.metadata_of(Image.open(io.BytesIO(raw.extract_thumb().data)))
+        orientation = {3: 3, 5: 8, 6: 6}.get(raw.sizes.flip, 1)
         stored = raw.postprocess(
             use_camera_wb=True, no_auto_bright=True, output_bps=16, gamma=(2.4, 12.92), user_flip=0
         )
-        orientation = {3: 3, 5: 8, 6: 6}.get(raw.sizes.flip, 1)
     tags = metadata.tags()
     tags[ExifTags.Base.Orientation] = orientation
     tags.get_ifd(ExifTags.IFD.Exif).pop(ExifTags.IFD.Interop, None)  # It may claim Adobe RGB.

@@ -23,16 +23,14 @@ def to_uint8(pixels: np.ndarray) -> np.ndarray:
     return pixels if pixels.dtype == np.uint8 else from_unit(to_unit(pixels), np.uint8)
 
 
-def resize(
-    pixels: np.ndarray, size: tuple[int, int], method: Image.Resampling = Image.Resampling.BICUBIC
-) -> np.ndarray:
-    """(H, W, 3) to `size` (height, width) with Pillow, keeping the type."""
+def resize(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """(H, W, 3) to `size` (height, width) with Pillow's bicubic filter, keeping the type."""
     if pixels.shape[:2] == size:
         return pixels
     if pixels.dtype == np.uint8:
-        return np.asarray(Image.fromarray(pixels).resize(size[::-1], method))
+        return np.asarray(Image.fromarray(pixels).resize(size[::-1]))
     planes = (Image.fromarray(to_unit(pixels[..., channel])) for channel in range(3))
-    return from_unit(np.dstack([p.resize(size[::-1], method) for p in planes]), pixels.dtype)
+    return from_unit(np.dstack([np.asarray(p.resize(size[::-1])) for p in planes]), pixels.dtype)
 
 
 def fitted(size: tuple[int, int], longest: int) -> tuple[int, int]:

@@ -58,7 +58,7 @@ class Photo:
 
     @property
     def orientation(self) -> int:
-        value = self.metadata.tags().get(ExifTags.Base.Orientation)
+        value = self.metadata.tags().get(ExifTags.Base.Orientation, 1)
         return int(value) if value in range(1, 9) else 1
 
     @property
@@ -85,7 +85,7 @@ def from_channels(
     channels = stored.shape[2]
     if channels < 3:
         stored = stored[..., [0, 0, 0, 1][: channels + 2]]
-    pixels = np.require(stored, requirements="CW")
+    pixels = np.require(stored, requirements=("C", "W"))
     return Photo(pixels, format, metadata, encode, alpha=channels % 2 == 0, grey=channels < 3)
 
 

@@ -47,7 +47,7 @@ def read(data: bytes) -> Photo:
     with tifffile.TiffFile(io.BytesIO(data)) as file:
         page = file.pages.first
         check_size(page.imagelength, page.imagewidth)
-        if any(not other.keyframe.subfiletype & 0b101 for other in file.pages[1:]):
+        if any(not other.aspage().subfiletype & 0b101 for other in file.pages[1:]):
             raise UserError("it holds several pages; save each as a file of its own")
         if page.samplesperpixel > 4 or page.imagedepth > 1:
             raise UserError("it has more channels than RGB and alpha; export it as RGB")

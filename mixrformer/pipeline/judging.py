@@ -46,7 +46,7 @@ def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
     finite = gate.finite_on_hard_inputs(engines[gate.CANDIDATE])
     if not finite.passed:
         return Evidence(field.champion, [finite])
-    sources = {name: computed(method) for name, method in {**engines, **BASELINES}.items()}
+    sources = {name: computed(method) for name, method in (engines | BASELINES).items()}
     protocol = Protocol(trial.params.gate.max_side)
     try:
         scores = score(sources, field.tests, trial.workspace.data, protocol, settings.threads)

@@ -44,7 +44,7 @@ def line_up(trial: Trial, candidate: StoredModel | None = None) -> Field:
 def starting_point(trial: Trial, field: Field) -> tuple[StoredModel | None, str, list[str]]:
     """The parent model or None, its name in the registry, and notes on what was passed over."""
     order = [gate.CHAMPION, gate.STARTER, "scratch"]
-    notes = []
+    notes: list[str] = []
     for name in order[order.index(trial.params.train.start_from) :]:
         model = field.models.get(name)
         if model and model.arch == trial.recipe.arch:

@@ -53,7 +53,8 @@ def _orthogonal(x: Tensor) -> Tensor:
 
 
 def make_optimisers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
-    hidden, rest = [], []
+    hidden: list[nn.Parameter] = []
+    rest: list[nn.Parameter] = []
     for name, parameter in network.named_parameters():
         is_matrix = parameter.ndim > 1 and min(parameter.flatten(1).shape) >= _MIN_RANK
         starts_at_zero = name.startswith(("head", "modulations"))

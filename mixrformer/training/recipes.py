@@ -34,7 +34,7 @@ class Recipe:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Recipe":
-        return cls(**values | {"arch": Architecture.from_dict(values["arch"])})
+        return replace(cls(**values), arch=Architecture.from_dict(values["arch"]))
 
 
 RECIPES = {

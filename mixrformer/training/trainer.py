@@ -30,7 +30,8 @@ class Trainer:
         self.model = PictureModel(recipe.arch).to(device)
         self.kept = copy.deepcopy(self.model) if recipe.averaged_weights else self.model
         self.optimisers = make_optimisers(self.model.network, recipe)
-        self._weights, self._kept = list(self.model.parameters()), list(self.kept.parameters())
+        self._weights: list[Tensor] = list(self.model.parameters())
+        self._kept: list[Tensor] = list(self.kept.parameters())
 
         self._mixed = device.type == "cuda" and not plain
         has_bf16 = self._mixed and torch.cuda.is_bf16_supported(including_emulation=False)

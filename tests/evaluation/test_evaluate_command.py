@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from skimage.metrics import peak_signal_noise_ratio
+
+from tests.making import command, make_dive, save, scene
+
+
+@pytest.fixture
+def benchmark():
+    return make_dive(Path("set"), range(6), "input", "GT")
+
+
+def test_the_benchmark_protocol_on_the_listed_pictures(benchmark, model_file, engine):
+    (benchmark / "test.txt").write_text("1.png\n2.png\n4.png\n")
+    result = command("evaluate", benchmark, "--model", model_file, "--size", 256, "-o", "out")
+    assert result.status == 0
+    squares = [
+        [np.asarray(Image.fromarray(p).resize((256, 256))) for p in scene(n)] for n in (1, 2, 4)
+    ]
+    expected = np.mean([peak_signal_noise_ratio(truth, engine(raw)) for raw, truth in squares])
+    summary = pd.read_csv("out/summary.csv")
+    assert summary.psnr[0] == pytest.approx(expected, abs=1e-3)
+    assert list(summary.pictures) == [3, 3, 3]
+    assert "256x256" in Path("out/summary.md").read_text()
+
+
+def test_another_tools_results_stand_beside_ours_as_text(benchmark, model_file):
+    for number in range(6):
+        save(Path(f"=cmd|<b>/{number}_out.bmp"), scene(number)[1])
+    arguments = "evaluate", benchmark, "--model", model_file, "--results", "=cmd|<b>"
+    assert command(*arguments, "-o", "out").status == 0
+    assert pd.read_csv("out/summary.csv").set_index("method").psnr["'=cmd|<b>"] == 100
+    assert r"=cmd\|&lt;b&gt;" in Path("out/summary.md").read_text()
+
+    Path("=cmd|<b>/3_out.bmp").unlink()
+    result = command(*arguments)
+    assert result.status == 1
+    assert "no result for set/input/3.png" in result.text

@@ -1,0 +1,128 @@
+"""Interruptions, lost stores and second writers."""
+
+import errno
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+from mixrformer.pipeline import judging
+from mixrformer.registry import lineage
+from mixrformer.registry.runs import Run
+from mixrformer.registry.versions import Registry
+from mixrformer.training import loop
+from tests.making import command, make_dive
+from tests.processes import free_port
+from tests.workspaces import models, registry, runs, set_params, stages
+
+
+def failing_once(monkeypatch, owner, name, error, call=1):
+    original, calls = getattr(owner, name), []
+
+    def replacement(*arguments, **options):
+        calls.append(name)
+        if len(calls) == call:
+            raise error
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(owner, name, replacement)
+
+
+def test_one_run_and_one_version_survive_a_failure_at_each_step(workspace, monkeypatch):
+    set_params(workspace, train={"steps": 50, "start_from": "champion"})
+    full = OSError(errno.ENOSPC, "No space left on device")
+    failing_once(monkeypatch, loop, "save", full, call=3)
+    failing_once(monkeypatch, Registry, "register", full)
+    failing_once(monkeypatch, Registry, "crown", full)
+    failing_once(monkeypatch, judging, "settle", full)
+    attempts = [command("stage", "train") for _ in range(5)]
+    assert [attempt.status for attempt in attempts] == [1, 1, 1, 1, 0]
+    assert "The disk is full" in attempts[0].text
+    assert "Going on from step 20" in attempts[1].text
+    assert [(m["verdict"], m["champion"]) for m in models()] == [
+        ("promoted", False),
+        ("promoted", True),
+    ]
+    assert [run.info.status for run in runs()] == ["FINISHED"] * 2
+    history = registry().store.client.get_metric_history(runs()[1].info.run_id, "loss")
+    assert [point.step for point in history] == [10, 20, 30, 40, 50]
+    assert not Path(".mixrformer/training").exists()
+
+
+def test_a_killed_run_is_closed(workspace):
+    Run(registry().store, runs()[0].info.run_id).set_status("RUNNING")
+    stages("train")
+    assert [run.info.status for run in runs()] == ["FINISHED"]
+
+
+def test_a_candidate_is_compared_again_when_the_champion_changes_under_it(workspace, monkeypatch):
+    set_params(workspace, train={"steps": 40, "start_from": "champion"})
+    stages("train")
+    decide, rivals = judging.decide, []
+
+    def with_a_rollback_meanwhile(trial, evidence):
+        rivals.append(evidence.champion.number)
+        if len(rivals) == 1:
+            lineage.rollback(registry())
+        return decide(trial, evidence)
+
+    monkeypatch.setattr(judging, "decide", with_a_rollback_meanwhile)
+    set_params(workspace, train={"steps": 2})
+    assert "The champion changed meanwhile" in stages("train")
+    assert rivals == [2, 1]
+
+
+USES = [("stage", "train"), ("models",), ("enhance", "data/wreck", "-o", "out")]
+
+
+@pytest.mark.parametrize("arguments", USES)
+def test_a_lost_registry_is_not_taken_for_an_empty_one(workspace, arguments):
+    Path("mlflow.db").unlink()
+    result = command(*arguments)
+    assert result.status == 1
+    assert "Restore them from a backup" in result.text
+
+
+@pytest.mark.parametrize("arguments", USES)
+def test_an_unreachable_registry_is_an_error_that_shows_no_password(workspace, arguments):
+    settings = f"MLFLOW_TRACKING_URI=http://me:secret@127.0.0.1:{free_port()}\n"
+    Path(".env").write_text(settings)
+    with pytest.MonkeyPatch.context() as quick:
+        quick.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        result = command(*arguments)
+    assert result.status == 1
+    assert "does not answer" in result.text
+    assert "secret" not in result.text
+
+
+def test_unfit_data_stops_with_the_cause_and_still_gets_its_report(workspace):
+    make_dive(Path("data/reef"), range(24), "reference", "raw")
+    stages("ingest", "pair")
+    result = command("stage", "validate")
+    assert result.status == 1
+    assert "look swapped; exchange them" in result.text
+    assert "unfit" in Path("reports/data.html").read_text()
+
+
+def test_the_webhook_hears_of_a_verdict(workspace, monkeypatch):
+    heard = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            heard.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        monkeypatch.setenv("MIXRFORMER_WEBHOOK_URL", f"http://127.0.0.1:{server.server_port}/t0ken")
+        set_params(workspace, train={"steps": 1})
+        text = stages("train")
+    assert [call["event"] for call in heard] == ["rejected"]
+    assert runs()[1].info.run_id in heard[0]["link"]
+    assert "t0ken" not in text + str(runs()[1].data)

@@ -1,0 +1,77 @@
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mixrformer import Enhancer
+from tests.making import command, load, scene
+from tests.processes import shell
+from tests.workspaces import registry, runs
+
+
+def test_it_promotes_enhances_and_says_so(first_run, workspace):
+    text = first_run[1]
+    assert "Version 1 was promoted to champion" in text
+    assert "27 files enhanced" in text
+    assert "WARN" not in text.upper()
+    assert np.array_equal(load("enhanced/wreck/raw/25.png"), Enhancer.load()(scene(25)[0]))
+    assert "Version 1: promoted, CHAMPION" in command("models", "enhanced/reef/raw/0.png").text
+
+
+def test_mlflow_has_the_whole_story(workspace, tmp_path):
+    (run,) = runs()
+    assert run.info.status == "FINISHED"
+    assert run.data.params["train.steps"] == "30"
+    assert {"data_digest", "code_version", "code_digest"} <= run.data.tags.keys()
+    scores = {f"test_{name}" for name in ("psnr", "ssim", "uiqm", "uciqe", "stretch_psnr")}
+    assert scores | {"loss", "loss_rmse", "validation_psnr"} <= run.data.metrics.keys()
+    files = Path(registry().store.client.download_artifacts(run.info.run_id, "", tmp_path))
+    by_method = pd.read_csv(files / "scores.csv").groupby("method").psnr
+    assert by_method.size().to_dict() == dict.fromkeys(
+        ["candidate", "input", "starter", "stretch"], 8
+    )
+    assert load(next(files.glob("panels/1_*"))).shape == (96, 3 * 128, 3)
+    assert "mixrformer" not in (files / "model/requirements.txt").read_text()
+    # The gate scored what users get.
+    assert f"{by_method.mean()['candidate']:.2f}" in command("evaluate").text
+
+
+def test_plain_mlflow_gives_the_same_pixels_in_a_moved_workspace(workspace, first_run):
+    np.save("in.npy", scene(3)[0])
+    expected = Enhancer.load()(scene(3)[0])
+    script = (
+        "import mlflow, numpy as np;"
+        "model = mlflow.pyfunc.load_model('models:/mixrformer@champion');"
+        "np.save('out.npy', model.predict(np.load('in.npy')))"
+    )
+    hidden = first_run[0].rename(first_run[0].with_name("gone"))
+    try:
+        shell(workspace, sys.executable, "-c", script)
+    finally:
+        hidden.rename(first_run[0])
+    assert np.array_equal(np.load("out.npy"), expected)
+
+
+def test_a_second_dvc_repro_does_nothing_and_dvc_shows_the_results(workspace):
+    def originals():
+        return {p: (p.stat().st_ino, p.stat().st_mtime_ns) for p in Path("data").rglob("*.png")}
+
+    before = originals()
+    text = shell(workspace, "dvc", "repro")
+    assert "Nothing new to train" in text
+    assert "0 files enhanced, 27 already done" in text
+    assert "Stage 'pair' didn't change" in text
+    assert (len(runs()), originals()) == (1, before)
+    shown = json.loads(shell(workspace, "dvc", "metrics", "show", "--json"))
+    assert shown[""]["data"]["reports/metrics.json"]["data"]["verdict"] == "promoted"
+    shell(workspace, "dvc", "plots", "show")
+    assert "validation_psnr" in Path("dvc_plots/index.html").read_text()
+
+
+def test_a_dive_without_references_gets_frames_to_grade(workspace):
+    assert "wreck: " in Path("reports/water.txt").read_text()
+    offered = list(Path("to-grade/wreck").iterdir())
+    assert offered
+    assert all(p.read_bytes() == Path("data/wreck/raw", p.name).read_bytes() for p in offered)

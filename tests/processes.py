@@ -1,0 +1,58 @@
+"""Running the product as real processes."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def activated(**extra):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return os.environ | {"PATH": path} | extra
+
+
+def shell(folder, *arguments, status=0, **extra):
+    done = subprocess.run(
+        list(map(str, arguments)),
+        cwd=folder,
+        env=activated(**extra),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=900,
+    )
+    assert done.returncode == status, done.stdout
+    assert "Traceback" not in done.stdout, done.stdout
+    return done.stdout
+
+
+def start(folder, log, *arguments, **extra):
+    with log.open("a") as output:
+        return subprocess.Popen(
+            list(map(str, arguments)),
+            cwd=folder,
+            env=activated(**extra),
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+
+
+def wait_until(condition, seconds=300, pause=0.1):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(pause)
+    return result
+
+
+def answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

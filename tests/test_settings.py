@@ -1,0 +1,71 @@
+"""`params.yaml`, `.env` and `init`."""
+
+import os
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+from mixrformer.errors import UserError
+from mixrformer.params import Params, load_params
+from mixrformer.pipeline.creation import template
+from mixrformer.settings import load_settings
+from tests.making import command
+
+
+def loaded(text, encoding="utf-8"):
+    Path("params.yaml").write_bytes(text.encode(encoding))
+    return load_params(Path("params.yaml"))
+
+
+def test_the_shipped_parameters_are_the_defaults():
+    assert loaded(template("params.yaml")) == Params()
+
+
+def test_parameters_as_windows_saves_them():
+    text = "# é\r\ntrain:\r\n  learning_rate: 1e-3\r\n"
+    assert loaded(text, "utf-8-sig").train.learning_rate == 0.001
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("train:\n  step: 5", "no parameter 'step'. Did you mean 'steps'"),
+        ("trian:\n  steps: 5", "Did you mean 'train'"),
+        ("train:\n  steps: 0", "train.steps: .* greater than or equal to 1"),
+        ("gate:\n  min_gain_db: 0,1", "gate.min_gain_db: .* not '0,1'"),
+        ("train:\n\tsteps: 5", "not valid YAML"),
+        ("train:\n  seed: 1\n  seed: 2", "duplicate key"),
+    ],
+)
+def test_a_wrong_parameter_is_named(text, message):
+    with pytest.raises(UserError, match=message):
+        loaded(text)
+
+
+def test_env_as_windows_saves_it_and_the_environment_wins():
+    Path(".env").write_bytes("\ufeffMIXRFORMER_DEVICE = cpu\r\nMIXRFORMER_THREADS=7\r\n".encode())
+    with patch.dict(os.environ, MIXRFORMER_THREADS="3"):
+        settings = load_settings(Path())
+    assert (settings.device, settings.threads) == ("cpu", 3)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("MIXRFORMER_THREAD=2", "no setting"), ("MIXRFORMER_DEVICE=tpu", "device")],
+)
+def test_a_wrong_setting_is_named(line, message):
+    Path(".env").write_text(line)
+    with patch.dict(os.environ), pytest.raises(UserError, match=message):
+        load_settings(Path())
+
+
+def test_init_keeps_what_is_there():
+    Path("w/data").mkdir(parents=True)
+    Path("w/.gitignore").write_text("mine")
+    assert command("init", "w").status == 0
+    assert Path("w/.gitignore").read_text().startswith("mine\n/data")
+    Path("w/params.yaml").write_text("edited")
+    assert command("init", "w").status == 1
+    assert Path("w/params.yaml").read_text() == "edited"
+    assert "mixrformer init DIR" in command("run").text

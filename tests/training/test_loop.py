@@ -1,0 +1,130 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from mixrformer.model.architecture import Architecture
+from mixrformer.training import loop
+from mixrformer.training.batches import Batches
+from mixrformer.training.dataset import stored_side
+from mixrformer.training.distributed import train_with_torchrun
+from mixrformer.training.loop import Task, train
+from mixrformer.training.optimisers import Muon
+from mixrformer.training.recipes import RECIPES
+from mixrformer.training.trainer import Trainer
+from tests.making import scene
+from tests.processes import free_port
+
+CPU = torch.device("cpu")
+TINY = Architecture(width=12, levels=1, window=(2, 4), working_size=16, statistics=True)
+
+
+@pytest.fixture
+def task(monkeypatch):
+    monkeypatch.setattr(loop, "_INTERVAL_LIMITS", (3, 500))
+    pairs = torch.from_numpy(np.stack([np.dstack(scene(n))[::2, :96:2] for n in range(14)]))
+    recipe = replace(RECIPES["quick"], arch=TINY, steps=6, batch_size=4, varied_water=0.5)
+    return Task(recipe, 0, pairs[:11], pairs[11:], key="one")
+
+
+def with_recipe(task, **changes):
+    return replace(task, recipe=replace(task.recipe, **changes))
+
+
+def interrupted(task, checkpoint):
+    def stop(_history):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(task, CPU, checkpoint, stop)
+
+
+def same(one, other):
+    return all(torch.equal(one[name], other[name]) for name in one)
+
+
+def test_training_learns_and_keeps_the_best_weights(task):
+    result = train(with_recipe(task, steps=60), CPU)
+    fresh = Trainer(task.recipe, 0, CPU)
+    untrained = fresh.psnr(task.validation)
+    fresh.start_from(result.best)
+    best = max(row["validation_psnr"] for row in result.history)
+    assert fresh.psnr(task.validation) == pytest.approx(best)
+    assert best > untrained + 5
+
+
+def test_three_steps_and_three_more_equal_six(task):
+    whole = train(task, CPU)
+    interrupted(task, Path("checkpoint"))
+    reports = []
+    resumed = train(task, CPU, Path("checkpoint"), lambda history: reports.append(len(history)))
+    assert reports == [2]
+    assert resumed.history == whole.history
+    assert same(resumed.best, whole.best)
+
+
+def test_another_tasks_checkpoint_is_not_resumed(task):
+    interrupted(task, Path("checkpoint"))
+    other = replace(task, seed=1, key="two")
+    assert same(train(other, CPU, Path("checkpoint")).best, train(other, CPU).best)
+    assert not same(train(other, CPU).best, train(task, CPU).best)
+
+
+def test_a_nan_loss_stops_with_the_last_good_checkpoint(task, monkeypatch):
+    step = Trainer.step
+
+    def poisoned(self, number, batch):
+        return step(self, number, replace(batch, raw=batch.raw * np.nan) if number == 4 else batch)
+
+    monkeypatch.setattr(Trainer, "step", poisoned)
+    assert train(task, CPU, Path("checkpoint")).diverged
+    saved = loop.read_checkpoint(Path("checkpoint"), task.key)
+    assert [row["step"] for row in saved["progress"]["history"]] == [3]
+    assert all(weight.isfinite().all() for weight in saved["trainer"][0].values())
+
+
+def test_training_stops_when_validation_stalls(task):
+    assert train(with_recipe(task, steps=30, learning_rate=0), CPU).step == 18
+
+
+def test_length_follows_the_data_and_memory_does_not():
+    quick = RECIPES["quick"]
+    assert quick.sized(20).steps < quick.sized(300).steps <= quick.sized(20_000).steps
+    assert replace(quick, steps=7).sized(300).steps == 7
+    assert 20_000 * 6 * stored_side(20_000) ** 2 <= 1.5e9
+
+
+def test_augmentation_keeps_raw_and_reference_aligned(task):
+    twins = task.training[..., :3].repeat(1, 1, 1, 2)
+    for arch in (TINY, Architecture()):
+        recipe = replace(task.recipe, arch=arch, varied_water=0)
+        batch = Batches(twins, recipe, 0, slice(None))[5]
+        assert torch.equal(batch.raw, batch.reference)
+
+
+def test_muon_matches_torchs():
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(torch.zeros(24, 16)) for _ in range(2))
+    optimisers = Muon([ours], 0.1), torch.optim.Muon([theirs], 0.1, weight_decay=0.01)
+    for _ in range(3):
+        ours.grad = torch.randn(24, 16)
+        theirs.grad = ours.grad.clone()
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.03 * theirs.norm()  # torch's works in bfloat16.
+
+
+def test_two_processes_reach_the_weights_of_one(task, tmp_path):
+    reports = []
+    arguments = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()}"
+    task = with_recipe(task, steps=3)
+    shared = train_with_torchrun(task, "cpu", tmp_path / "checkpoint", reports.append, arguments)
+    alone = train(task, CPU)
+    assert reports[-1] == shared.history
+    assert shared.history[-1] == pytest.approx(alone.history[-1], rel=1e-4)
+    # A bias on all of a softmax's inputs has no effect, so Adam follows its rounding noise.
+    weights = [name for name in alone.best if name.endswith("weight")]
+    for name in weights:
+        torch.testing.assert_close(shared.best[name], alone.best[name], atol=2e-4, rtol=0)
