@@ -16,6 +16,7 @@ train:
   steps: null                 # null: from the recipe and the amount of data
   batch_size: null            # null: the recipe's
   learning_rate: null         # null: the recipe's
+  varied_water: null          # share of pictures put in other water; null: the recipe's
   seed: 0
   perceptual_weights: timm/vgg19.tv_in1k  # for the paper recipe: a hub name or a file
 

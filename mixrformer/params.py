@@ -50,6 +50,7 @@ class TrainParams(Section):
     steps: int | None = Field(default=None, ge=1)
     batch_size: int | None = Field(default=None, ge=1)
     learning_rate: float | None = Field(default=None, ge=0)
+    varied_water: float | None = Field(default=None, ge=0, le=1)
     seed: int = Field(default=0, ge=0, lt=2**32)
     perceptual_weights: str = "timm/vgg19.tv_in1k"
 

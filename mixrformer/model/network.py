@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from mixrformer.model.architecture import Architecture
 from mixrformer.model.blocks import DFCB, CoarseSkip
-from mixrformer.model.statistics import ColourStatistics, Modulation
+from mixrformer.model.statistics import ColourStatistics, FeatureStatistics, Modulation
 from mixrformer.model.wavelet import DWT, IWT
 
 
@@ -40,6 +40,7 @@ class MixRformer(nn.Module):
         if arch.statistics:
             assert arch.working_size, "statistics are of a whole picture, at the working size"
             self.statistics = ColourStatistics(arch.working_size)
+            self.feature_statistics = FeatureStatistics(2 * dims[-1])
             self.modulations = nn.ModuleList(Modulation(dim) for dim in block_dims)
 
     def forward(self, picture: Tensor) -> Tensor:
@@ -65,6 +66,8 @@ class MixRformer(nn.Module):
             if arch.coarse_skips:
                 x, coarse = self.coarse_skips[level](x, coarse)
         x = block(arch.levels + 1, block(arch.levels, x))
+        if context is not None:
+            context = self.feature_statistics(x, context)
         for i, level in enumerate(reversed(range(arch.levels)), arch.levels + 2):
             x = block(i, self.join[level](torch.cat([self.up[level](x), skips[level]], 1)))
 

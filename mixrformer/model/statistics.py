@@ -30,13 +30,30 @@ class ColourStatistics(nn.Module):
         """
         values = x[:, :, ::2, ::2].flatten(2)  # Sorting a quarter of the pixels is enough.
         quantiles = values.sort(-1).values.index_select(-1, self.ranks)
-        mean = values.mean(-1, keepdim=True)
-        spread = ((values - mean).square().mean(-1, keepdim=True) + 1e-6).sqrt()
+        mean, spread = _mean_and_spread(values)
         low, high = quantiles[..., :1, None], quantiles[..., -1:, None]
         stretched = (x - low) / (high - low).clamp(min=_MIN_RANGE)
         summary = torch.cat([4 * (quantiles - 0.4), 4 * (mean - 0.4), 10 * (spread - 0.15)], -1)
         evidence = ((high - low) / (0.004 + 0.05 * high.abs())).amax(1, keepdim=True).clamp(max=1)
         return stretched, self.mlp(summary.flatten(1)), evidence
+
+
+class FeatureStatistics(nn.Module):
+    """Adds to the summary what the bottleneck has found anywhere in the picture."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.mlp = nn.Sequential(
+            nn.Linear(2 * dim, CONTEXT_DIM), nn.GELU(), nn.Linear(CONTEXT_DIM, CONTEXT_DIM)
+        )
+
+    def forward(self, x: Tensor, context: Tensor) -> Tensor:
+        return context + self.mlp(torch.cat(_mean_and_spread(x.flatten(2)), 1)[..., 0])
+
+
+def _mean_and_spread(values: Tensor) -> tuple[Tensor, Tensor]:
+    mean = values.mean(-1, keepdim=True)
+    return mean, ((values - mean).square().mean(-1, keepdim=True) + 1e-6).sqrt()
 
 
 class Modulation(nn.Module):

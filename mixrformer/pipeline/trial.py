@@ -15,6 +15,8 @@ from mixrformer.registry.versions import PROMOTED, Registry, Version
 from mixrformer.training.recipes import RECIPES, Recipe
 from mixrformer.workspace import Workspace
 
+_OVERRIDES = {"steps", "batch_size", "learning_rate", "varied_water"}
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -52,9 +54,7 @@ class Trial:
     def recipe(self) -> Recipe:
         train = self.params.train
         recipe = RECIPES[train.recipe]
-        chosen = train.model_dump(
-            include={"steps", "batch_size", "learning_rate"}, exclude_none=True
-        )
+        chosen = train.model_dump(include=_OVERRIDES, exclude_none=True)
         weights = train.perceptual_weights if recipe.paper_loss else ""
         learners = sum(pair.split != TEST for pair in self.pairs)
         return replace(recipe, perceptual_weights=weights, **chosen).sized(learners)
@@ -114,7 +114,7 @@ class Trial:
         sections = self.params.model_dump(by_alias=True, exclude={"enhance", "gate"})
         recipe = asdict(self.recipe)
         sections |= {"network": recipe.pop("arch"), "recipe": recipe}
-        sections["train"] |= {key: recipe[key] for key in ("steps", "batch_size", "learning_rate")}
+        sections["train"] |= {key: recipe[key] for key in _OVERRIDES}
         sections["gate"] = self.params.gate.model_dump()
         flat = {f"{name}.{k}": v for name, section in sections.items() for k, v in section.items()}
         return flat | {"data_digest": self.data_digest}

@@ -11,6 +11,7 @@ from torch import Tensor
 from mixrformer.training.recipes import Recipe
 
 _MIN_CROP = 0.85  # Tighter crops change the colour statistics that the reference was graded by.
+_TINT = 0.05
 _PATCH = 128  # For networks at native size.
 
 
@@ -62,18 +63,23 @@ class Batches:
         return rng.integers(stored - patch + 1, size=(size, 1)) + np.arange(patch)
 
     def _in_other_water(self, raw: Tensor, reference: Tensor, rng: np.random.Generator) -> Tensor:
-        """Some pictures get less water, up to none; others more veil, cast or darkness."""
+        """All pictures get a slight tint; some lose their water, or get far more of it.
+
+        Moderate changes would teach the model to ignore real differences between dives.
+        """
         shape = (self.recipe.batch_size, 1, 1, 1)
+        channels = (self.recipe.batch_size, 3, 1, 1)
         varied = rng.random(shape) < self.recipe.varied_water
-        cleared = varied & (rng.random(shape) < 1 / 3)
+        cleared = varied & (rng.random(shape) < 1 / 4)
         murky = varied & ~cleared
-        clearing = cleared * rng.uniform(0.4, 1.3, shape).clip(max=1)
-        veiling = murky * rng.uniform(-0.15, 0.45, shape)
-        attenuation = rng.uniform((-0.7, -0.1, -0.25), (0.15, 0.1, 0.15), (shape[0], 3))
-        gain = np.exp(murky * (rng.uniform(-0.6, 0.2, shape) + attenuation[..., None, None]))
-        raw = raw.lerp(reference, self._sent(clearing.astype(np.float32)))
-        raw = raw.lerp(raw.mean((2, 3), keepdim=True), self._sent(veiling.astype(np.float32)))
-        return (raw * self._sent(gain.astype(np.float32))).clamp(0, 1)
+        veil = murky * rng.uniform(0, 0.6, shape)
+        absorbed = rng.uniform((-1.5, -0.1, -0.5), (0.1, 0.1, 0.2), channels[:2]).reshape(channels)
+        darkness = rng.uniform(-1.3, 0.5, shape).clip(max=0)
+        gain = np.exp(murky * (absorbed + darkness) + rng.uniform(-_TINT, _TINT, channels))
+        raw = raw.lerp(reference, self._sent(cleared.astype(np.float32)))
+        raw = raw.lerp(raw.mean((2, 3), keepdim=True), self._sent(veil.astype(np.float32)))
+        # Rounded as a camera would: what little red is left must not be trusted too far.
+        return (raw * self._sent(255 * gain.astype(np.float32))).round().clamp(0, 255) / 255
 
     def _sent(self, values: np.ndarray) -> Tensor:
         tensor = torch.from_numpy(values[self.share])

@@ -1,0 +1,108 @@
+"""How a model does in water that it never saw: as it is, with 40 pairs, and with no pairs."""
+
+import statistics
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import torch
+import typer
+
+from benchmarks import sets
+from benchmarks.measuring import header, row
+from mixrformer.data.fingerprints import THUMBNAIL, fingerprint, has_twin, stack
+from mixrformer.evaluation.baselines import BASELINES, stretch
+from mixrformer.evaluation.metrics import psnr
+from mixrformer.model.stored import StoredModel
+from mixrformer.params import PairParams
+from mixrformer.pictures.levels import resize
+from mixrformer.training.batches import Batches
+from mixrformer.training.loop import Task, train
+from mixrformer.training.recipes import RECIPES
+from mixrformer.training.trainer import Trainer
+
+CPU, QUICK = torch.device("cpu"), RECIPES["quick"]
+Weights = dict[str, torch.Tensor]
+
+
+def weights_of(model: StoredModel) -> Weights:
+    return {name: torch.tensor(value) for name, value in model.weights.items()}
+
+
+def scored(weights: Weights, pairs: torch.Tensor) -> float:
+    trainer = Trainer(QUICK, 0, CPU)
+    trainer.start_from(weights)
+    return trainer.psnr(pairs)
+
+
+def unseen(pairs: torch.Tensor, model: StoredModel) -> torch.Tensor:
+    prints = stack([fingerprint(resize(p[..., :3].numpy(), (THUMBNAIL,) * 2)) for p in pairs])
+    return pairs[~has_twin(prints, model.seen, PairParams().duplicate_similarity)]
+
+
+def everything(data: sets.Splits) -> torch.Tensor:
+    return torch.cat([data.train, data.validation, data.test])
+
+
+app = typer.Typer()
+Model = Annotated[Path, typer.Argument(help="A model that was not trained on the set.")]
+
+
+@app.command()
+def full_contrast(model: Model, dive: Path) -> None:
+    """Against the set's references, with their levels stretched to the full range."""
+    stored = StoredModel.load(model)
+    pairs = unseen(everything(sets.load(dive)), stored).numpy()
+    pairs[..., 3:] = [stretch(pair[..., 3:]) for pair in pairs]
+    header("Pictures", "Model", *BASELINES)
+    means = [np.mean([psnr(f(p[..., :3]), p[..., 3:]) for p in pairs]) for f in BASELINES.values()]
+    ours = scored(weights_of(stored), torch.from_numpy(pairs))
+    row(len(pairs), *(f"{score:.2f}" for score in (ours, *means)))
+
+
+@app.command()
+def forty_pairs(model: Model, dive: Path, seeds: int = 2) -> None:
+    """Train on 36 pairs and validate on 4, from the model and from scratch; score the rest."""
+    stored, data = StoredModel.load(model), sets.load(dive)
+    rest = unseen(torch.cat([data.train[36:], data.validation[4:], data.test]), stored)
+    header("Start", "PSNR", "Pictures")
+    for name, start in (("Scratch", None), ("Pre-trained", weights_of(stored))):
+        task = Task(QUICK.sized(40), 0, data.train[:36], data.validation[:4], start)
+        scores = [scored(train(replace(task, seed=seed), CPU).best, rest) for seed in range(seeds)]
+        row(name, f"{statistics.mean(scores):.2f}", len(rest))
+
+
+@app.command()
+def no_pairs(model: Model, known: Path, dive: Path, steps: int = 300) -> None:
+    """Fine-tune on known references put in the new dive's water. Its own references stay hidden."""
+    stored, old = StoredModel.load(model), sets.load(known)
+    new = unseen(everything(sets.load(dive)), stored)
+    waters = new[
+        torch.randint(len(new), (len(old.train),), generator=torch.manual_seed(0)), ..., :3
+    ]
+    degraded = old.train.clone()
+    for pair, water in zip(degraded, waters.float(), strict=True):
+        # Attenuation and a veil in each channel, such that its mean and spread become the frame's.
+        clean = pair[..., 3:].float()
+        passed = (water.std((0, 1)) / clean.std((0, 1))).clamp(max=1)
+        pair[..., :3] = ((clean - clean.mean((0, 1))) * passed + water.mean((0, 1))).clamp(0, 255)
+
+    header("Model", "PSNR in the new water", "PSNR on the known validation pairs")
+    results = {"As it is": (start := weights_of(stored))}
+    recipe = replace(QUICK, steps=steps, learning_rate=QUICK.learning_rate / 4)
+    for name, pairs in (
+        ("Trained on, as a control", old.train),
+        ("Adapted", torch.cat([old.train, degraded])),
+    ):
+        trainer, batches = Trainer(recipe, 0, CPU), Batches(pairs, recipe, 0, slice(None))
+        trainer.start_from(start)
+        for step in range(steps):  # No checkpoint is chosen: known validation would undo adapting.
+            trainer.step(step, batches[step])
+        results[name] = trainer.kept_weights()
+    for name, weights in results.items():
+        row(name, f"{scored(weights, new):.2f}", f"{scored(weights, old.validation):.2f}")
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,36 @@
+"""Published sets, paired and split by the pipeline's own stages, and held in memory."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from mixrformer.data.cache import Cache
+from mixrformer.data.ingest import ingest
+from mixrformer.data.manifests import SPLITS
+from mixrformer.data.pair import pair
+from mixrformer.data.validate import validate
+from mixrformer.params import PairParams, Params
+from mixrformer.training.dataset import load_pairs
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: torch.Tensor
+    validation: torch.Tensor
+    test: torch.Tensor
+
+
+def load(folder: Path, validation_fraction: float = 0.1) -> Splits:
+    """At 256x256, the benchmarks' protocol."""
+    data, params = folder.parent, Params(pair=PairParams(validation_fraction=validation_fraction))
+    with tempfile.TemporaryDirectory() as scratch, Cache(Path(scratch, "cache")) as cache:
+        pictures = ingest(data, cache, 1, within=folder)
+        valid = validate(pictures, pair(pictures, [], cache, params)[0], params.validate_).valid
+    valid.sort(key=lambda p: str(p.raw_sha256))
+    files = {
+        name: [(data / str(p.raw), data / str(p.reference)) for p in valid if p.split == name]
+        for name in SPLITS
+    }
+    return Splits(**{name: load_pairs(files[name], 256, 1) for name in SPLITS})

@@ -1,0 +1,26 @@
+"""Tests with real processes and real servers. `make test-long` runs them."""
+
+import pytest
+
+from tests.long.servers import prefect_server
+from tests.making import make_dive
+from tests.processes import shell
+from tests.workspaces import set_params
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    """With one dive, and not yet run."""
+    root = tmp_path / "long dives"
+    shell(tmp_path, "mixrformer", "init", root)
+    make_dive(root / "data/reef", range(24))
+    set_params(root, train={"steps": 30, "batch_size": 4, "start_from": "scratch"})
+    monkeypatch.chdir(root)
+    monkeypatch.delenv("MIXRFORMER_THREADS")
+    return root
+
+
+@pytest.fixture
+def prefect_url(tmp_path):
+    with prefect_server(tmp_path) as url:
+        yield url

@@ -1,0 +1,37 @@
+import time
+from pathlib import Path
+
+import psutil
+
+from tests.long.servers import running
+from tests.making import make_dive
+from tests.processes import free_port, wait_until
+from tests.workspaces import models, runs
+
+
+def test_a_slowly_copied_dive_trains_once_and_sigterm_leaves_nothing(workspace, tmp_path):
+    Path("data/reef").rename(tmp_path / "unused")
+    log = tmp_path / "schedule.log"
+    command = "mixrformer", "schedule", "--every", "10s", "--port", free_port()
+    with running(workspace, log, *command, MIXRFORMER_SETTLE_SECONDS="8") as schedule:
+        wait_until(lambda: "schedule is running" in log.read_text())
+        for number in range(26):  # Enough to train on from the 20th.
+            make_dive(Path("data/slow"), [number])
+            time.sleep(0.2 if number < 20 else 5)
+        wait_until(lambda: "promoted" in log.read_text())
+        wait_until(lambda: log.read_text().partition("promoted")[2].count("Nothing is new") >= 3)
+        assert "a later tick will take them" in log.read_text()
+        assert "26 pairs in use" in log.read_text()
+        assert (len(runs()), len(models()), len(list(Path("enhanced").rglob("*.png")))) == (
+            1,
+            1,
+            26,
+        )
+
+        make_dive(Path("data/next"), range(30, 34))
+        wait_until(lambda: log.read_text().count("Training the") == 2)
+        family = psutil.Process(schedule.pid).children(recursive=True)
+        schedule.terminate()
+        schedule.wait(60)
+        assert psutil.wait_procs(family, 5)[1] == []
+    assert "Traceback" not in log.read_text()
