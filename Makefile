@@ -1,5 +1,8 @@
 PYTHON ?= python3
+TESTS ?= tests/long
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
+	-c constraints.txt $(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)")
 
 .PHONY: all install test test-long lint
 
@@ -11,15 +14,15 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -e ".[dev]" \
-		-c constraints.txt $(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)")
+	$(INSTALL) -e ".[dev]"
 	touch $@
 
 test: install
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 test-long: install
-	$(BIN)/pytest -q tests/long
+	$(INSTALL) -e ".[dev,team]"
+	$(BIN)/pytest -q $(TESTS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -43,7 +43,7 @@ def main(device: torch.device, steps: int) -> int:
     pairs = torch.from_numpy(np.stack([np.dstack(scene)[:256, :256] for scene in scenes]))
     frames = [resize(raw, (1080, 1920)) for raw, _ in scenes]
     print(
-        "| Recipe | PSNR: CPU, plain, fast | Pictures/s: plain, fast | Ratio | Levels off | 1080p/s |"
+        "| Recipe | PSNR: CPU, plain, fast | Pictures/s: plain, fast | Ratio | Levels | 1080p/s |"
     )
     print("| --- " * 6 + "|")
     failures = 0
@@ -67,7 +67,8 @@ def main(device: torch.device, steps: int) -> int:
         rate = len(timed) / (time.perf_counter() - start)
 
         print(
-            f"| {name} | {expected:.2f}, {plain:.2f}, {fast:.2f} | {plain_rate:.0f}, {fast_rate:.0f} "
+            f"| {name} | {expected:.2f}, {plain:.2f}, {fast:.2f} "
+            f"| {plain_rate:.0f}, {fast_rate:.0f} "
             f"| {fast_rate / plain_rate:.1f} | {levels} | {rate:.1f} |"
         )
         close = all(abs(psnr - expected) < _MAX_PSNR_GAP for psnr in (plain, fast))

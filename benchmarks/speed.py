@@ -1,4 +1,4 @@
-"""Enhancing speed through each interface, as ratios to a peer and to plain decoding and encoding."""
+"""Enhancing speed through each interface, beside a peer and plain decoding and encoding."""
 
 import itertools
 import shutil

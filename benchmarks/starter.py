@@ -16,7 +16,8 @@ from mixrformer.pictures.kinds import is_photo
 from mixrformer.pictures.levels import from_unit, to_unit
 from mixrformer.pictures.reading import read_picture
 
-SETTINGS = {"start_from": "scratch", "steps": 2000, "varied_water": 0.3}
+SETTINGS = {"start_from": "scratch", "steps": 1500, "varied_water": 0.3}
+_SHARE = 0.8  # Of the way to the full range: all of it tints sand pink.
 _MIN_RANGE = 0.5  # A reference's nearly absent channel is not stretched into a cast.
 _MAX_PAIRS = {"euvp-dark": 150}  # Its inputs are synthetic, and would outnumber all the rest.
 
@@ -24,7 +25,8 @@ _MAX_PAIRS = {"euvp-dark": 150}  # Its inputs are synthetic, and would outnumber
 def full_contrast(reference: np.ndarray) -> np.ndarray:
     unit = to_unit(reference)
     low, high = np.percentile(unit, [0.5, 99.5], axis=(0, 1))
-    return from_unit((unit - low) / np.maximum(high - low, _MIN_RANGE), np.uint8)
+    stretched = ((unit - low) / np.maximum(high - low, _MIN_RANGE)).clip(0, 1)
+    return from_unit(unit + _SHARE * (stretched - unit), np.uint8)
 
 
 def restyled(source: Path, dive: Path) -> None:

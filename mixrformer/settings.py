@@ -1,13 +1,16 @@
 """What does not change results: addresses, device and threads, from the environment or `.env`."""
 
+import io
 import os
 from pathlib import Path
 from typing import Literal
 
+from dotenv.parser import parse_stream
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from mixrformer.errors import UserError
+from mixrformer.files import read_text
 from mixrformer.parallel import cores
 from mixrformer.params import describe
 
@@ -28,12 +31,12 @@ class Settings(BaseSettings):
 
 def load_settings(root: Path) -> Settings:
     """Also exports `.env`, for MLflow, Prefect and DVC to see. The environment wins over it."""
-    from dotenv import load_dotenv
-
-    try:
-        load_dotenv(root / ".env", encoding="utf-8-sig", interpolate=False)
-    except ValueError:
-        raise UserError(".env is not UTF-8 text. Save it again with that encoding.") from None
+    file = root / ".env"
+    for line in parse_stream(io.StringIO(read_text(file) if file.is_file() else "")):
+        if line.error or "\0" in line.original.string:
+            raise UserError(f"{file}, line {line.original.line}: expected NAME=value, in UTF-8.")
+        if line.key and line.value:
+            os.environ.setdefault(line.key, line.value)
     known = [f"MIXRFORMER_{name.upper()}" for name in Settings.model_fields]
     for name in os.environ:
         if name.upper().startswith("MIXRFORMER_") and name.upper() not in known:

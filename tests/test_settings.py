@@ -52,7 +52,11 @@ def test_env_as_windows_saves_it_and_the_environment_wins():
 
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("MIXRFORMER_THREAD=2", "no setting"), ("MIXRFORMER_DEVICE=tpu", "device")],
+    [
+        ("MIXRFORMER_THREAD=2", "no setting"),
+        ("MLFLOW_TRACKING_URI: x", "line 1"),
+        ("MIXRFORMER_DEVICE=tpu", "device"),
+    ],
 )
 def test_a_wrong_setting_is_named(line, message):
     Path(".env").write_text(line)

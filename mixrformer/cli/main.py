@@ -1,5 +1,7 @@
 """The `mixrformer` command. Each subcommand imports what it needs, so that all start quickly."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -40,5 +42,9 @@ def options(version: Annotated[bool, typer.Option("--version", help="Show it.")]
 
 
 def main() -> None:
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A name that the terminal cannot show is no error.
+        sys.stdout.reconfigure(errors="replace")
     with plain_errors():
         app(prog_name="mixrformer")

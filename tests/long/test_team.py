@@ -54,6 +54,7 @@ def s3(folder):
     options = [f"-{name}={port}" for name, port in ports.items()]
     options += ["-dir=s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.config=s3.json"]
     options += ["-master.volumeSizeLimitMB=100", "-volume.max=50", "-master.telemetry=false"]
+    options += ["-s3.port.iceberg=0"]
     url = f"http://127.0.0.1:{ports['s3.port']}"
 
     def bucket_made():

@@ -1,0 +1,59 @@
+"""The wheel in an environment of its own, which is never activated."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.making import make_dive
+from tests.processes import shell
+from tests.workspaces import set_params
+
+CHECKOUT = Path(__file__).parents[2]
+# Loaded into every Python process of that environment.
+WATCH = """
+import os, sys
+def watch(event, arguments):
+    address = {"socket.connect": arguments[1:], "socket.getaddrinfo": [arguments]}.get(event)
+    if address and isinstance(address[0], tuple) and address[0][0] not in ("127.0.0.1", "localhost"):
+        print(address, file=open(os.environ["CONNECTIONS"], "a"))
+        raise OSError("refused by the test")
+sys.addaudithook(watch)
+"""
+
+
+def test_the_installed_package_works_alone_and_phones_nobody(tmp_path):
+    shell(tmp_path, "git", "clone", "--quiet", CHECKOUT, "source")
+    environment = tmp_path / "an environment"
+    shell(tmp_path, "uv", "venv", "--python", sys.executable, environment)
+    shell(tmp_path, "uv", "build", "--wheel", "source", "-o", ".")
+    links = ["--find-links", os.environ["PIP_FIND_LINKS"]] if "PIP_FIND_LINKS" in os.environ else []
+    install = "uv", "pip", "install", "--compile-bytecode", "--python", environment, *links
+    shell(tmp_path, *install, "-c", "source/constraints.txt", *tmp_path.glob("*.whl"))
+    shutil.rmtree(tmp_path / "source")
+    (packages,) = environment.glob("lib/*/site-packages")
+    (packages / "sitecustomize.py").write_text(WATCH)
+    assert not (packages / "flows").exists()
+
+    bare = {
+        "PATH": "/usr/bin:/bin",
+        "HOME": str(tmp_path),
+        "CONNECTIONS": str(tmp_path / "out.txt"),
+    }
+    bare["DVC_SITE_CACHE_DIR"] = os.environ["DVC_SITE_CACHE_DIR"]
+
+    def mixrformer(folder, *arguments):
+        command = [environment / "bin/mixrformer", *arguments]
+        done = subprocess.run(command, cwd=folder, env=bare, capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    mixrformer(tmp_path, "init", "my dives")
+    root = tmp_path / "my dives"
+    assert "Grade 20 more" in mixrformer(root, "run")
+    make_dive(root / "data/reef", range(20))
+    assert "With the starter model" in mixrformer(root, "enhance", "data/reef/raw", "-o", "out")
+    set_params(root, train={"steps": 30})
+    assert "Version 1 was promoted" in mixrformer(root, "run")
+    assert not (tmp_path / "out.txt").exists()

@@ -1,0 +1,61 @@
+"""Our own pages, in a real browser."""
+
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.making import command, load, save
+from tests.processes import answers, free_port, start, wait_until
+
+BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(not BROWSER and "CI" not in os.environ, reason="needs Chromium")
+
+
+@pytest.fixture
+def page():
+    """Fails the test on a script error, or a request to anywhere but this machine."""
+    problems, local = [], ("file:", "data:", "blob:", "http://127.0.0.1")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=BROWSER).new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("request", lambda r: r.url.startswith(local) or problems.append(r.url))
+        yield page
+    assert not problems
+
+
+def test_the_slider_shows_before_and_after(page, picture, model_file):
+    save(Path("<i>a.png"), picture)
+    command("enhance", "<i>a.png", "-o", "out", "--compare", "--model", model_file)
+    page.goto(Path("out/compare.html").absolute().as_uri())
+    expect(page.locator("figcaption")).to_have_text("<i>a.png")
+    for position, file in (("100", "<i>a.png"), ("0", "out/<i>a.png")):
+        page.locator("input").fill(position)
+        page.locator(".slider").screenshot(path="shown.png")
+        shown = load("shown.png")[4:90, 4:120, :3].mean((0, 1))
+        assert shown == pytest.approx(load(file)[4:90, 4:120].mean((0, 1)), abs=3)
+
+
+def test_the_served_page_enhances_a_photo_and_explains_a_wrong_file(
+    page, picture, model_file, engine
+):
+    port = free_port()
+    server = start(
+        Path(), Path("log"), "mixrformer", "serve", "--model", model_file, "--port", port
+    )
+    try:
+        wait_until(lambda: answers(port))
+        page.goto(f"http://127.0.0.1:{port}")
+        page.set_input_files("#file", save(Path("a.png"), picture))
+        with page.expect_download() as download:
+            page.click("#save")
+        assert np.array_equal(load(download.value.path()), engine(picture))
+        expect(page.locator(".slider")).to_be_visible()
+        page.set_input_files("#file", "log")
+        expect(page.locator("#status")).to_contain_text("not a JPEG")
+    finally:
+        server.terminate()
+        server.wait()
