@@ -53,7 +53,7 @@ def validated(task: Task) -> float:
 
 def main(
     dive: Path,
-    steps: int = 600,
+    steps: int = 400,
     seeds: int = 2,
     vgg: str = "timm/vgg19.tv_in1k",
     processes: int = cores(),

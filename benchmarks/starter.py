@@ -16,7 +16,7 @@ from mixrformer.pictures.kinds import is_photo
 from mixrformer.pictures.levels import from_unit, to_unit
 from mixrformer.pictures.reading import read_picture
 
-SETTINGS = {"start_from": "scratch", "steps": 1500, "varied_water": 0.3}
+SETTINGS = {"start_from": "scratch", "steps": 1200, "varied_water": 0.3}
 _SHARE = 0.8  # Of the way to the full range: all of it tints sand pink.
 _MIN_RANGE = 0.5  # A reference's nearly absent channel is not stretched into a cast.
 _MAX_PAIRS = {"euvp-dark": 150}  # Its inputs are synthetic, and would outnumber all the rest.

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mixrformer.training.recipes import Recipe
 
-_MIN_CROP = 0.85  # Tighter crops change the colour statistics that the reference was graded by.
+_MIN_CROP = 0.95  # Tighter crops change the colour statistics that the reference was graded by.
 _TINT = 0.05
 _PATCH = 128  # For networks at native size.
 

@@ -11,7 +11,7 @@ class Recipe:
     arch: Architecture
     epochs: int
     step_limits: tuple[int, int]
-    batch_size: int = 8
+    batch_size: int = 16
     learning_rate: float = 2e-3
     steps: int = 0
     """Set by `sized`."""
@@ -23,7 +23,7 @@ class Recipe:
     """Take the loss after the colour transfer, as the model is used."""
     muon: bool = True
     averaged_weights: bool = True
-    varied_water: float = 0.15
+    varied_water: float = 0.06
     """The share of training pictures whose exposure, veil and cast are changed."""
 
     def sized(self, pairs: int) -> "Recipe":
@@ -40,19 +40,19 @@ class Recipe:
 RECIPES = {
     "quick": Recipe(
         Architecture(window=(2, 8), working_size=64, statistics=True),
-        epochs=90,
-        step_limits=(800, 5000),
+        epochs=52,
+        step_limits=(200, 2500),
     ),
     "full": Recipe(
-        Architecture(width=32, levels=3, working_size=128, statistics=True),
-        epochs=400,
-        step_limits=(3000, 100_000),
-        batch_size=16,
+        Architecture(width=32, window=(2, 8), working_size=96, statistics=True),
+        epochs=52,
+        step_limits=(200, 100_000),
     ),
     "paper": Recipe(
         Architecture(),
-        epochs=60,
+        epochs=20,
         step_limits=(300, 100_000),
+        batch_size=4,
         learning_rate=1e-3,
         paper_loss=True,
         through_transfer=False,
