@@ -1,7 +1,7 @@
 # Everything that changes results. Addresses, the device and threads go in .env.
 pair:
   test_fraction: 0.2          # of the scenes, in dives without a test.txt
-  validation_fraction: 0.1    # of the rest
+  validation_fraction: 0.05   # of the rest
   burst_seconds: 2.0          # a camera's frames closer in time than this are one scene
   duplicate_similarity: 0.7   # raw pictures this alike (0 to 1) are one scene
   min_match: 0.7              # a reference less like its raw picture (0 to 1) is set aside

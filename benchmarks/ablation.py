@@ -53,7 +53,7 @@ def validated(task: Task) -> float:
 
 def main(
     dive: Path,
-    steps: int = 400,
+    steps: int = 300,
     seeds: int = 2,
     vgg: str = "timm/vgg19.tv_in1k",
     processes: int = cores(),

@@ -62,15 +62,20 @@ def full_contrast(model: Model, dive: Path) -> None:
 
 
 @app.command()
-def forty_pairs(model: Model, dive: Path, seeds: int = 2) -> None:
-    """Train on 36 pairs and validate on 4, from the model and from scratch; score the rest."""
+def forty_pairs(model: Model, dive: Path, other: Path, seeds: int = 2) -> None:
+    """Train on 36 pairs and validate on 4, from the model and from scratch; score the rest.
+
+    `other` gives its test pictures, to show what each is worth elsewhere.
+    """
     stored, data = StoredModel.load(model), sets.load(dive)
     rest = unseen(torch.cat([data.train[36:], data.validation[4:], data.test]), stored)
-    header("Start", "PSNR", "Pictures")
+    elsewhere = unseen(sets.load(other).test, stored)
+    header("Start", f"PSNR on {len(rest)} of the set", f"PSNR on {len(elsewhere)} of the other")
     for name, start in (("Scratch", None), ("Pre-trained", weights_of(stored))):
         task = Task(QUICK.sized(40), 0, data.train[:36], data.validation[:4], start)
-        scores = [scored(train(replace(task, seed=seed), CPU).best, rest) for seed in range(seeds)]
-        row(name, f"{statistics.mean(scores):.2f}", len(rest))
+        results = [train(replace(task, seed=seed), CPU).best for seed in range(seeds)]
+        means = (statistics.mean(scored(w, pairs) for w in results) for pairs in (rest, elsewhere))
+        row(name, *(f"{mean:.2f}" for mean in means))
 
 
 @app.command()

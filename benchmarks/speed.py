@@ -80,7 +80,7 @@ def arrays(enhancer: Enhancer, peer_file: Path, frames: list[np.ndarray]) -> Non
     def peer_with_transfer(frame: np.ndarray) -> np.ndarray:
         small, out = enhancer.working_copy(frame)[None], np.empty_like(frame)
         field = fit(torch.from_numpy(small), torch.from_numpy(small_peer(small)))
-        apply_field(field[0].permute(1, 2, 0).contiguous().numpy(), frame, out)
+        apply_field(field[0].permute(1, 2, 0).contiguous().numpy(), frame, out, cores())
         return out
 
     sized = [resize(frame, FULL_HD) for frame in frames]

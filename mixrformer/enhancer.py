@@ -33,7 +33,7 @@ class Enhancer(Engine):
         workspace = Workspace.around()
         settings = workspace.settings()
         stored, name = find_model(model, workspace)
-        return cls(stored, strength, device or settings.device, name)
+        return cls(stored, strength, device or settings.device, name, settings.threads)
 
 
 def find_model(

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -28,3 +28,10 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> Ite
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def at_once(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """A thread for each item, the caller's among them."""
+    with ThreadPoolExecutor(len(items)) as pool:
+        others = [pool.submit(work, item) for item in items[1:]]
+        return [work(items[0]), *(other.result() for other in others)]

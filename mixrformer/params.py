@@ -33,7 +33,7 @@ class Section(BaseModel):
 
 class PairParams(Section):
     test_fraction: float = Field(default=0.2, gt=0, le=0.5)
-    validation_fraction: float = Field(default=0.1, gt=0, le=0.4)
+    validation_fraction: float = Field(default=0.05, gt=0, le=0.4)
     burst_seconds: float = Field(default=2.0, ge=0)
     duplicate_similarity: Fraction = 0.7
     min_match: Fraction = 0.7

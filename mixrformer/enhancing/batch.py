@@ -47,6 +47,8 @@ def enhance_files(jobs: Sequence[Job], engine: Engine, options: Options, threads
     photos = [job for job in jobs if not is_video(job.source)]
     fields = _shared_fields(photos, engine, threads) if options.shared else {}
 
+    engine = engine.on_one_thread() if len(photos) >= threads else engine
+
     def attempt(job: Job) -> str | Exception:
         try:
             return _enhance(job, engine, options, fields.get(job.source.parent), threads)

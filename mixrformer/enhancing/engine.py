@@ -1,5 +1,6 @@
 """The one inference entry: the gate, the commands, the server and MLflow all come through here."""
 
+import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +9,7 @@ import onnxruntime
 from mixrformer.enhancing.pixels import apply_field, working_copy
 from mixrformer.errors import UserError
 from mixrformer.model.stored import StoredModel
+from mixrformer.parallel import cores
 from mixrformer.pictures.orientation import as_stored, upright
 
 if TYPE_CHECKING:
@@ -27,9 +29,15 @@ class Engine:
     """Enhances arrays with one model. Safe to share between threads."""
 
     def __init__(
-        self, model: StoredModel, strength: float = 1.0, device: str = "auto", name: str = ""
+        self,
+        model: StoredModel,
+        strength: float = 1.0,
+        device: str = "auto",
+        name: str = "",
+        threads: int = 0,
     ) -> None:
         self.model, self.strength, self.name = model, checked(strength), name or model.id
+        self.threads = threads or cores()
         self._torch: TorchRunner | None = None
         # A small working copy costs less on the CPU than importing torch and moving the pixels.
         if self.native or device in ("cuda", "mps"):
@@ -38,9 +46,15 @@ class Engine:
             self._torch = torch_runner.TorchRunner(model, device)
         if not self.native:
             options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = 1  # Too small to share out; pictures run in parallel.
+            options.intra_op_num_threads = 1  # Too small to share out.
             options.log_severity_level = 3
             self._session = onnxruntime.InferenceSession(model.graph, options)
+
+    def on_one_thread(self) -> "Engine":
+        """For callers that work on several pictures at once."""
+        engine = copy.copy(self)
+        engine.threads = 1
+        return engine
 
     @property
     def native(self) -> bool:
@@ -87,7 +101,9 @@ class Engine:
             if field is None:
                 field = self.field(self.working_copy(upright(stored, orientation)))
             field = _IDENTITY + np.float32(strength) * (field - _IDENTITY)
-            apply_field(np.ascontiguousarray(as_stored(field, orientation)), stored, out)
+            apply_field(
+                np.ascontiguousarray(as_stored(field, orientation)), stored, out, self.threads
+            )
 
     def working_copy(self, picture: np.ndarray) -> np.ndarray:
         assert self.model.arch.working_size

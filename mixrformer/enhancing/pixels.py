@@ -4,8 +4,10 @@ import numba
 import numpy as np
 
 from mixrformer.model.architecture import SAMPLES
+from mixrformer.parallel import at_once
 from mixrformer.pictures.levels import white
 
+_PIXELS_PER_THREAD = 500_000
 _compiled = numba.njit(nogil=True, cache=True, fastmath={"contract", "nsz"}, error_model="numpy")
 
 
@@ -26,22 +28,25 @@ def _sum_samples(picture: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> 
     return sums
 
 
-def apply_field(field: np.ndarray, picture: np.ndarray, out: np.ndarray) -> None:
+def apply_field(field: np.ndarray, picture: np.ndarray, out: np.ndarray, threads: int = 1) -> None:
     """Map a contiguous (H, W, 3 or 4) picture by a (G, G, 12) field, into `out` or in place."""
     height, width, channels = picture.shape
     top = np.float32(white(picture.dtype))
+    rounding = np.float32(0.5 * (picture.dtype.kind == "u"))
     # A copy of the outermost cells on each side holds the field constant toward the borders.
     maps = np.pad(field * np.array([1, 1, 1, top] * 3, np.float32), ((1,), (1,), (0,)), "edge")
     rows = (np.arange(height) + 0.5) * field.shape[0] / height + 0.5
     columns = (np.arange(width) + 0.5) * field.shape[1] / width + 0.5
     edges = np.searchsorted(columns, np.arange(field.shape[1] + 2))
-    rounding = np.float32(0.5 * (picture.dtype.kind == "u"))
-    _map_pixels(
-        (picture.reshape(height, -1), out.reshape(height, -1), (0,) * channels),
-        (maps, rows, edges, (columns % 1).astype(np.float32)),
-        top,
-        rounding,
-    )
+    fractions = (columns % 1).astype(np.float32)
+    source, target = picture.reshape(height, -1), out.reshape(height, -1)
+
+    def map_rows(part: slice) -> None:
+        grid = maps, rows[part], edges, fractions
+        _map_pixels((source[part], target[part], (0,) * channels), grid, top, rounding)
+
+    parts = min(threads, 1 + height * width // _PIXELS_PER_THREAD)
+    at_once(map_rows, [slice(height * i // parts, height * (i + 1) // parts) for i in range(parts)])
 
 
 @_compiled
@@ -51,16 +56,16 @@ def _map_pixels(pictures: tuple, grid: tuple, top: np.float32, rounding: np.floa
     for y, row in enumerate(rows):
         copy = source[y].copy()  # Overlapping arrays would be mapped one pixel at a time.
         line = maps[int(row)] + np.float32(row % 1) * (maps[int(row) + 1] - maps[int(row)])
-        for cell in range(len(edges) - 1):
-            start, along = n * edges[cell], fractions[edges[cell] : edges[cell + 1]]
-            pixels, out = copy[start:], target[y, start:]
+        for cell, start in enumerate(edges[:-1]):
+            along = fractions[start : edges[cell + 1]]
+            pixels, out = copy[n * start :], target[y, n * start :]
             m, d = line[cell], line[cell + 1] - line[cell]
             for x in range(len(along)):
-                r, g = np.float32(pixels[n * x]), np.float32(pixels[n * x + 1])
-                b, last = np.float32(pixels[n * x + 2]), pixels[n * x + n - 1]
-                out[n * x + n - 1] = last  # Alpha, where there is one.
+                r, g, b = pixels[n * x], pixels[n * x + 1], pixels[n * x + 2]
                 for c in range(3):
                     value = m[4 * c] * r + m[4 * c + 1] * g + m[4 * c + 2] * b + m[4 * c + 3]
                     slope = d[4 * c] * r + d[4 * c + 1] * g + d[4 * c + 2] * b + d[4 * c + 3]
                     value = min(max(value + along[x] * slope, np.float32(0)), top)
                     out[n * x + c] = value + rounding
+                if n == 4:
+                    out[n * x + 3] = pixels[n * x + 3]

@@ -23,7 +23,7 @@ class Recipe:
     """Take the loss after the colour transfer, as the model is used."""
     muon: bool = True
     averaged_weights: bool = True
-    varied_water: float = 0.06
+    varied_water: float = 0.04
     """The share of training pictures whose exposure, veil and cast are changed."""
 
     def sized(self, pairs: int) -> "Recipe":

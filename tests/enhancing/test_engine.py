@@ -14,7 +14,7 @@ from mixrformer.model.architecture import Architecture
 from mixrformer.pictures.levels import from_unit, resize, to_unit
 from tests.making import gap, random_model, scene
 
-SIDES = st.integers(1, 700)
+SIDES = st.integers(1, 700) | st.just(1001)
 TYPES = st.sampled_from(["uint8", "uint16", "float32"])
 
 
@@ -36,7 +36,7 @@ def test_the_compiled_loops_match_torch(height, width, dtype, channels, grid):
     field = rng.normal(0.2, 0.3, (grid, grid, 12)).astype(np.float32)
     expected = transfer.apply_field(torch.tensor(field).permute(2, 0, 1)[None], tensor(pixels))
     result = pixels.copy()
-    apply_field(field, result, result)
+    apply_field(field, result, result, threads=3)
     assert gap(result[..., :3], array(expected)) < (0.51 if dtype == "uint8" else 0.01)
     assert np.array_equal(result[..., 3:], pixels[..., 3:])
 

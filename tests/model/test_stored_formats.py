@@ -1,0 +1,31 @@
+"""What users stored with a release must give the same results in every later one."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mixrformer.data.fingerprints import fingerprint, has_twin, stack
+from mixrformer.enhancing.engine import Engine
+from mixrformer.enhancing.torch_runner import TorchRunner
+from mixrformer.model.stored import STARTER, StoredModel
+from mixrformer.pictures.levels import resize
+from mixrformer.training.recipes import RECIPES
+from tests.making import gap, load
+
+HERE = Path(__file__).parent
+
+
+def test_a_model_file_of_format_1():
+    model = StoredModel.load(HERE / "format-1.safetensors")
+    picture, expected = np.hsplit(load(HERE / "format-1.png"), 2)
+    assert gap(picture, expected) > 20
+    assert gap(Engine(model)(picture), expected) <= 1
+    assert gap(TorchRunner(model, "cpu")(picture, 1), expected) <= 1
+    assert has_twin(stack([fingerprint(resize(picture.copy(), (64, 64)))]), model.seen, 0.99).all()
+
+
+def test_the_starter_is_small_and_can_start_the_default_recipe():
+    starter = StoredModel.load(STARTER)
+    assert STARTER.stat().st_size < 5_000_000
+    assert starter.arch == RECIPES["quick"].arch
+    assert len(starter.seen) == len(starter.waters) > 500
