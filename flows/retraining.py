@@ -1,12 +1,13 @@
 """The scheduled flow: run the DVC pipeline when the dives have changed and lie still."""
 
+import asyncio
 import os
 import time
 from pathlib import Path
 from typing import Any
 
 from mixrformer.flows.server import check_server, show_verdict
-from prefect import flow, task
+from prefect import flow, get_client, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.deployments.runner import RunnerDeployment
@@ -18,6 +19,7 @@ from prefect.utilities.annotations import quote
 
 from mixrformer.errors import UserError, explain
 from mixrformer.pipeline import arrivals, repro, ticks
+from mixrformer.pipeline.processes import taking_down_children
 from mixrformer.pipeline.timetable import Timetable
 from mixrformer.terminal import say
 from mixrformer.workspace import Workspace
@@ -35,7 +37,8 @@ def retrain(root: Path, pull: bool = False) -> State:
     """One tick. With `pull`, the clone first takes what the team has pushed."""
     workspace = Workspace.around(root)
     try:
-        name, message = _tick(workspace, pull)
+        with taking_down_children():
+            name, message = _tick(workspace, pull)
     except Exception as error:
         if not isinstance(error, repro.StageFailed):
             say(f"Error: {explain(error)}")
@@ -76,6 +79,12 @@ def _tick(workspace: Workspace, pull: bool) -> tuple[str, str]:
     return "Completed", "The pipeline is up to date."
 
 
+def _tick_now(deployment_id: Any) -> None:
+    """The first scheduled tick may be hours away."""
+    with get_client(sync_client=True) as client:
+        client.create_flow_run_from_deployment(deployment_id)
+
+
 def deploy(workspace: Workspace, when: Timetable) -> None:
     """Serve the schedule here until stopped, or hand it to the team's work pool."""
     check_server()
@@ -101,14 +110,13 @@ def deploy(workspace: Workspace, when: Timetable) -> None:
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
     if pool:
-        deployment.apply()
+        _tick_now(deployment.apply())
         say(f"The schedule is with the work pool {pool}. Its worker must run on this machine.")
         return
-    import asyncio
 
     async def serve() -> None:
         runner = Runner(name=deployment.name, limit=1)
-        await runner.aadd_deployment(deployment)
+        await asyncio.to_thread(_tick_now, await runner.aadd_deployment(deployment))
         say("The schedule is running. Copy dives into data/; stop with Ctrl-C.")
         await runner.start()
 

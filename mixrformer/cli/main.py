@@ -1,6 +1,7 @@
 """The `mixrformer` command. Each subcommand imports what it needs, so that all start quickly."""
 
 import io
+import signal
 import sys
 from typing import Annotated
 
@@ -46,5 +47,7 @@ def main() -> None:
         sys.stdout, io.TextIOWrapper
     ):  # A name that the terminal cannot show is no error.
         sys.stdout.reconfigure(errors="replace")
+    # SIGTERM unwinds as Ctrl-C does, so that partial files and child processes are cleared away.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     with plain_errors():
         app(prog_name="mixrformer")

@@ -1,9 +1,7 @@
 """Starting servers, and leaving no process behind."""
 
-import signal
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -21,27 +19,26 @@ _START_SECONDS = 300
 
 @contextmanager
 def taking_down_children() -> Iterator[None]:
-    """On any way out, SIGTERM included, stop all that was started inside the block."""
+    """On any way out, stop all that was started inside the block."""
     before = set(psutil.Process().children(recursive=True))
-
-    def stop_children() -> None:
+    try:
+        yield
+    finally:
         children = list(set(psutil.Process().children(recursive=True)) - before)
         for send in (psutil.Process.terminate, psutil.Process.kill):
             for child in children:
                 with suppress(psutil.NoSuchProcess):
                     send(child)
-            _, children = psutil.wait_procs(children, _GRACE_SECONDS)
+            deadline = time.monotonic() + _GRACE_SECONDS
+            while (children := list(filter(_is_alive, children))) and time.monotonic() < deadline:
+                time.sleep(0.05)
 
-    def terminated(number: int, _frame: object) -> None:
-        stop_children()  # First, as a caller that waits for a child would hold up the exit.
-        sys.exit(128 + number)
 
-    previous = signal.signal(signal.SIGTERM, terminated)
+def _is_alive(process: psutil.Process) -> bool:
     try:
-        yield
-    finally:
-        stop_children()
-        signal.signal(signal.SIGTERM, previous)
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def start_server(

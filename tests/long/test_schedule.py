@@ -6,7 +6,7 @@ import psutil
 from tests.long.servers import running
 from tests.making import make_dive
 from tests.processes import free_port, wait_until
-from tests.workspaces import models, runs
+from tests.workspaces import models, runs, set_params
 
 
 def test_a_slowly_copied_dive_trains_once_and_sigterm_leaves_nothing(workspace, tmp_path):
@@ -28,10 +28,10 @@ def test_a_slowly_copied_dive_trains_once_and_sigterm_leaves_nothing(workspace, 
             26,
         )
 
-        make_dive(Path("data/next"), range(30, 34))
+        set_params(workspace, train={"steps": 100_000})
         wait_until(lambda: log.read_text().count("Training the") == 2)
         family = psutil.Process(schedule.pid).children(recursive=True)
         schedule.terminate()
-        schedule.wait(60)
+        schedule.wait(30)
         assert psutil.wait_procs(family, 5)[1] == []
     assert "Traceback" not in log.read_text()
