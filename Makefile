@@ -8,6 +8,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-byteco
 
 all: install
 	$(BIN)/mixrformer run --demo
+	@echo "To use these commands, first run: source $(BIN)/activate"
 
 install: .venv/installed
 

@@ -1,5 +1,6 @@
 """What does not change results: addresses, device and threads, from the environment or `.env`."""
 
+import difflib
 import io
 import os
 from pathlib import Path
@@ -14,9 +15,11 @@ from mixrformer.files import read_text
 from mixrformer.parallel import cores
 from mixrformer.params import describe
 
+_PREFIX = "MIXRFORMER_"
+
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="MIXRFORMER_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     threads: int = Field(default_factory=cores, ge=1)
@@ -29,18 +32,23 @@ class Settings(BaseSettings):
     mlflow_ui_url: str = "http://127.0.0.1:5000"
 
 
-def load_settings(root: Path) -> Settings:
-    """Also exports `.env`, for MLflow, Prefect and DVC to see. The environment wins over it."""
-    file = root / ".env"
-    for line in parse_stream(io.StringIO(read_text(file) if file.is_file() else "")):
+def load_settings(env_file: Path | None) -> Settings:
+    """Also exports `env_file`, for MLflow, Prefect and DVC to see. The environment wins over it."""
+    text = read_text(env_file) if env_file and env_file.is_file() else ""
+    for line in parse_stream(io.StringIO(text)):
         if line.error or "\0" in line.original.string:
-            raise UserError(f"{file}, line {line.original.line}: expected NAME=value, in UTF-8.")
+            raise UserError(
+                f"{env_file}, line {line.original.line}: expected NAME=value, in UTF-8."
+            )
         if line.key and line.value:
             os.environ.setdefault(line.key, line.value)
-    known = [f"MIXRFORMER_{name.upper()}" for name in Settings.model_fields]
-    for name in os.environ:
-        if name.upper().startswith("MIXRFORMER_") and name.upper() not in known:
-            raise UserError(f"There is no setting {name}. Known: {', '.join(known)}.")
+    for name in filter(lambda name: name.upper().startswith(_PREFIX), os.environ):
+        given = name[len(_PREFIX) :].lower()
+        close = difflib.get_close_matches(given, Settings.model_fields, 1, 0.75)
+        if close and close != [given]:
+            raise UserError(
+                f"There is no setting {name}. Did you mean {_PREFIX}{close[0].upper()}?"
+            )
     try:
         return Settings()
     except ValidationError as error:

@@ -52,7 +52,8 @@ class Workspace:
     def settings(self) -> "Settings":
         from mixrformer.settings import load_settings
 
-        return load_settings(self.home)
+        # Outside a workspace, a .env is some other program's.
+        return load_settings(self.home / ".env" if self.is_set_up else None)
 
     def params(self) -> "Params":
         from mixrformer.params import load_params

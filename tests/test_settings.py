@@ -46,7 +46,7 @@ def test_a_wrong_parameter_is_named(text, message):
 def test_env_as_windows_saves_it_and_the_environment_wins():
     Path(".env").write_bytes("\ufeffMIXRFORMER_DEVICE = cpu\r\nMIXRFORMER_THREADS=7\r\n".encode())
     with patch.dict(os.environ, MIXRFORMER_THREADS="3"):
-        settings = load_settings(Path())
+        settings = load_settings(Path(".env"))
     assert (settings.device, settings.threads) == ("cpu", 3)
 
 
@@ -61,7 +61,7 @@ def test_env_as_windows_saves_it_and_the_environment_wins():
 def test_a_wrong_setting_is_named(line, message):
     Path(".env").write_text(line)
     with patch.dict(os.environ), pytest.raises(UserError, match=message):
-        load_settings(Path())
+        load_settings(Path(".env"))
 
 
 def test_init_keeps_what_is_there():

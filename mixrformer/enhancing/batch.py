@@ -88,7 +88,7 @@ def _enhance(
     source, video = job.source, is_video(job.source)
     stat = source.stat() if video else check_file(source)
     marks = ["no location"] * options.remove_location
-    marks += [] if shared is None else [f"shared {digest(shared.round(4).tolist())}"]
+    marks += [] if video or shared is None else [f"shared {digest(shared.round(4).tolist())}"]
     record = Record(
         engine.model.id,
         float(engine.strength),

@@ -78,7 +78,7 @@ def _panel_pairs(scores: pd.DataFrame, tests: list[Pair]) -> list[tuple[str, Pai
     chosen = ranked.loc[np.unique(np.linspace(0, len(ranked) - 1, _PANELS).astype(int))]
     by_path = {pair.raw: pair for pair in tests}
     return [
-        (f"{i}_before-after-reference_{row.psnr:.1f}dB.jpg", by_path[row.picture])
+        (f"{i}_{row.psnr:.1f}dB_before-after-reference.jpg", by_path[row.picture])
         for i, row in enumerate(chosen.itertuples(), 1)
     ]
 

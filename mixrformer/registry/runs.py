@@ -2,13 +2,15 @@
 
 import math
 import shutil
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from mlflow.entities import Metric, Param, RunTag
 
 import mixrformer
 from mixrformer.files import digest, file_hash
@@ -27,8 +29,6 @@ class Run:
 
     @classmethod
     def start(cls, store: Store, params: Mapping[str, Any], tags: dict[str, str]) -> "Run":
-        from mlflow.entities import Param
-
         run = store.client.create_run(store.experiment(), tags=tags | code_version())
         logged = [Param(key, str(value)) for key, value in params.items()]
         store.client.log_batch(run.info.run_id, params=logged)
@@ -46,8 +46,6 @@ class Run:
         return {m.step: m.value for m in self.store.client.get_metric_history(self.id, name)}
 
     def tag(self, **tags: str) -> None:
-        from mlflow.entities import RunTag
-
         self.store.client.log_batch(self.id, tags=[RunTag(k, v) for k, v in tags.items()])
 
     def set_status(self, status: str) -> None:
@@ -57,8 +55,6 @@ class Run:
             self.store.client.set_terminated(self.id, status)
 
     def log(self, metrics: Mapping[str, float], step: int = 0) -> None:
-        from mlflow.entities import Metric
-
         now = int(1000 * time.time())
         finite = [Metric(k, v, now, step) for k, v in metrics.items() if math.isfinite(v)]
         self.store.client.log_batch(self.id, metrics=finite)
@@ -81,8 +77,6 @@ class Run:
 
     def log_model(self, model: StoredModel) -> None:
         """As a pyfunc that carries its own code, and no pickle."""
-        from importlib.metadata import version
-
         import mlflow.pyfunc
 
         # Never "mixrformer" itself: that name on a package index is not ours.
@@ -114,7 +108,8 @@ def code_version() -> dict[str, str]:
     sources = sorted(file_hash(path) for path in _PACKAGE.rglob("*.py"))
     tags = {"code_version": mixrformer.__version__, "code_digest": digest(sources)}
     if (_PACKAGE.parent / ".git").exists():
-        command = ["git", "-C", str(_PACKAGE), "rev-parse", "HEAD"]
-        commit = subprocess.run(command, capture_output=True, text=True, check=False)
-        tags |= {"mlflow.source.git.commit": commit.stdout.strip()} if not commit.returncode else {}
+        from dulwich.repo import Repo
+
+        with Repo(str(_PACKAGE.parent)) as checkout, suppress(KeyError):  # No commit yet.
+            tags["mlflow.source.git.commit"] = checkout.head().decode()
     return tags

@@ -9,12 +9,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
-os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # The default waits four minutes.
-os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")
-
 from mlflow import MlflowClient
+from mlflow.entities import ExperimentTag
 from mlflow.exceptions import MlflowException
 
 from mixrformer.errors import UserError
@@ -24,6 +20,7 @@ from mixrformer.workspace import Workspace
 NAME = "mixrformer"
 """Of the experiment, and of the registered model."""
 _DATABASE, _ARTIFACTS = "mlflow.db", "mlartifacts"
+_KIND = {"mlflow.experimentKind": "custom_model_development"}  # Else its pages are for chatbots.
 _PATH_COLUMNS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
@@ -62,7 +59,7 @@ class Store:
     def experiment(self) -> str:
         if found := self.client.get_experiment_by_name(NAME):
             return found.experiment_id
-        return self.client.create_experiment(NAME)
+        return self.client.create_experiment(NAME, tags=_KIND)
 
     @contextmanager
     def reachable(self) -> Iterator[None]:
@@ -99,7 +96,7 @@ def _create(database: Path, artifacts: str) -> None:
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     store = SqlAlchemyStore(_sqlite_uri(database), artifacts)
-    store.create_experiment(NAME, f"{artifacts}/{NAME}")
+    store.create_experiment(NAME, f"{artifacts}/{NAME}", [ExperimentTag(*t) for t in _KIND.items()])
     store.engine.dispose()
 
 

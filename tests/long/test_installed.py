@@ -16,7 +16,8 @@ WATCH = """
 import os, sys
 def watch(event, arguments):
     address = {"socket.connect": arguments[1:], "socket.getaddrinfo": [arguments]}.get(event)
-    if address and isinstance(address[0], tuple) and address[0][0] not in ("127.0.0.1", "localhost"):
+    host = address[0][0] if address and isinstance(address[0], tuple) else "localhost"
+    if host not in ("127.0.0.1", "localhost"):
         print(address, file=open(os.environ["CONNECTIONS"], "a"))
         raise OSError("refused by the test")
 sys.addaudithook(watch)
