@@ -12,19 +12,18 @@ from mixrformer.errors import UserError
 
 
 @contextmanager
-def written_whole(path: Path, durable: bool = True) -> Iterator[Path]:
+def written_whole(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write to, which takes the place of `path` only on success.
 
     Its name depends on `path` alone, so a rerun reuses what a killed process left behind.
-    `durable` waits for the disk, so that a power cut cannot leave the new name on no content.
+    It waits for the disk, so that a power cut cannot leave the new name on no content.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{digest(path.name)}.partial")
     try:
         yield partial
-        if durable:
-            with partial.open("r+b") as file:
-                os.fsync(file.fileno())
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -31,7 +32,12 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> Ite
 
 
 def at_once(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """A thread for each item, the caller's among them."""
-    with ThreadPoolExecutor(len(items)) as pool:
-        others = [pool.submit(work, item) for item in items[1:]]
-        return [work(items[0]), *(other.result() for other in others)]
+    """A thread for each item, the caller's among them. For work of a few milliseconds."""
+    others = [_helpers(os.getpid()).submit(work, item) for item in items[1:]]
+    return [work(items[0]), *(other.result() for other in others)]
+
+
+@cache
+def _helpers(_process: int) -> ThreadPoolExecutor:
+    """Kept, as a new thread starts on its parent's core. Threads do not survive a fork."""
+    return ThreadPoolExecutor(cores())

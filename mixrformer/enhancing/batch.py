@@ -58,7 +58,7 @@ def enhance_files(jobs: Sequence[Job], engine: Engine, options: Options, threads
             return error
 
     def outcomes() -> Iterator[tuple[Job, str | Exception]]:
-        results = in_parallel(attempt, photos, threads)
+        results = in_parallel(attempt, photos, threads + (threads > 1))  # One waits for the disk.
         yield from zip(progress(photos, "Enhancing", len(photos)), results, strict=True)
         # Videos go one at a time: the encoder uses all cores.
         yield from ((job, attempt(job)) for job in jobs if is_video(job.source))

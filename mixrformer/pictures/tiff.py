@@ -44,7 +44,8 @@ def _directories(tags: Image.Exif) -> dict[int, dict[int, Any]]:
 
 
 def read(data: bytes) -> Photo:
-    with tifffile.TiffFile(io.BytesIO(data)) as file:
+    # Closing the buffer frees the file's bytes, which tifffile's cycles would keep for long.
+    with io.BytesIO(data) as buffer, tifffile.TiffFile(buffer) as file:
         page = file.pages.first
         check_size(page.imagelength, page.imagewidth)
         if any(not other.aspage().subfiletype & 0b101 for other in file.pages[1:]):
@@ -122,8 +123,9 @@ def encode_tiff(photo: Photo, changes: Changes, tags: list[Any], **settings: Any
         bigtiff=False,
         **settings,
     )
-    _attach(buffer, directories)
-    return buffer.getvalue()
+    with buffer:
+        _attach(buffer, directories)
+        return buffer.getvalue()
 
 
 def _attach(buffer: io.BytesIO, directories: dict[int, dict[int, Any]]) -> None:
