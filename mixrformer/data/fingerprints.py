@@ -10,7 +10,7 @@ from mixrformer.pictures.orientation import upright
 THUMBNAIL = 64
 SIDE = 16
 _TURNED_PENALTY = 0.1  # Seven more chances to match by accident call for a stricter limit.
-_BLOCK = 512
+BLOCK = 512
 
 
 def structure(thumbnail: np.ndarray, fine: float = 0.8, coarse: float = 3.0) -> np.ndarray:
@@ -45,8 +45,8 @@ def similarities(queries: np.ndarray, known: np.ndarray) -> Iterator[tuple[int, 
     A mirrored or rotated copy counts too.
     """
     targets = unit_vectors(known).T
-    for start in range(0, len(queries), _BLOCK):
-        grids = unit_vectors(queries[start : start + _BLOCK]).T.reshape(SIDE, SIDE, -1)
+    for start in range(0, len(queries), BLOCK):
+        grids = unit_vectors(queries[start : start + BLOCK]).T.reshape(SIDE, SIDE, -1)
         best = grids.reshape(SIDE**2, -1).T @ targets
         best += _TURNED_PENALTY
         for turn in range(2, 9):

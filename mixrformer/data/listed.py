@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from mixrformer.data.layout import Place, folded, place_of
 from mixrformer.errors import UserError
 from mixrformer.files import read_text
+from mixrformer.pictures.kinds import file_and_time
 
 FILE_NAME = "test.txt"
 
@@ -16,11 +17,11 @@ def listed_in(file: Path, paths: Sequence[str]) -> tuple[set[str], list[str]]:
     """Which of `paths` the file names, and its lines that name none.
 
     A line is a file name, with or without its extension and folders. A bare name that repeats
-    in several folders names all of them.
+    in several folders names all of them, and a video's name all of its frames.
     """
     by_name: dict[str, list[tuple[str, Place]]] = defaultdict(list)
     for path in paths:
-        place = place_of(path)
+        place = place_of(file_and_time(path)[0])
         by_name[place.name].append((path, place))
         by_name[place.stem].append((path, place))
 

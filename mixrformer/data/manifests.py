@@ -41,6 +41,8 @@ class Picture:
     simulated: bool = False
     listed: bool | None = None
     """Whether the dive's test.txt names it; None where the dive has no such file."""
+    graded_from: str | None = None
+    """For a frame of a graded video, the frame of the raw video that it shows."""
 
 
 @dataclass(frozen=True)

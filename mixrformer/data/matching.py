@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from mixrformer.data.fingerprints import similarities, stack
 from mixrformer.data.layout import place_of
 from mixrformer.data.manifests import Picture
-from mixrformer.pictures.kinds import is_camera_raw
+from mixrformer.pictures.kinds import is_camera_raw, is_frame
 
 _SURE_MATCH = 0.9  # Without a name to go by, content must match this well,
 _SURE_MARGIN = 0.05  # and this much better than any other picture's.
@@ -23,6 +23,19 @@ class Match:
 
 
 def match_dive(
+    raws: Sequence[Picture],
+    references: Sequence[Picture],
+    score: Callable[[Picture, Picture], float],
+    min_match: float,
+) -> list[Match]:
+    """Frames come matched already, and are no candidates for a photo."""
+    frames = {raw.path: raw for raw in raws if is_frame(raw.path)}
+    matches = [Match(r, frames[r.graded_from]) for r in references if r.graded_from]
+    raws, references = ([p for p in side if not is_frame(p.path)] for side in (raws, references))
+    return _match_photos(raws, references, score, min_match) + _one_reference_each(matches)
+
+
+def _match_photos(
     raws: Sequence[Picture],
     references: Sequence[Picture],
     score: Callable[[Picture, Picture], float],

@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from mixrformer.data.fingerprints import similarities, stack
+from mixrformer.data.fingerprints import BLOCK, similarities, stack
 from mixrformer.data.manifests import Placement
 from mixrformer.params import PairParams
+from mixrformer.terminal import progress
 
 
 def group_scenes(
@@ -23,14 +24,29 @@ def group_scenes(
     for one, other in (*((row.sha256, row.scene) for row in old), *links, *_bursts(rows, params)):
         scenes.merge(one, other)
     prints = stack([row.fingerprint for row in rows])
-    for start, block in similarities(prints[len(old) :], prints):
-        for i, j in np.argwhere(block >= params.duplicate_similarity):
-            scenes.merge(new[start + i].sha256, rows[j].sha256)
+    for i, j in _twins(prints, len(old), params.duplicate_similarity):
+        scenes.merge(rows[i].sha256, rows[j].sha256)
     return {sha256: name for scene in scenes.subsets() for name in [min(scene)] for sha256 in scene}
 
 
+def _twins(prints: np.ndarray, first_new: int, threshold: float) -> Iterator[tuple[int, int]]:
+    """Just enough links to join each new row to its earlier twins.
+
+    All links would be too many: in a fixed camera's time-lapse, each frame is the twin of all.
+    """
+    groups = np.arange(len(prints))
+    starts = range(first_new, len(prints), BLOCK)
+    for start in progress(starts, "Finding near-duplicates", len(starts)):
+        ((_, block),) = similarities(prints[start : start + BLOCK], prints[: start + BLOCK])
+        for i, row in enumerate(block, start):
+            joined = np.zeros(len(prints), bool)
+            joined[groups[:i][row[:i] >= threshold]] = True
+            yield from ((i, int(j)) for j in np.flatnonzero(joined))
+            groups[joined[groups]] = i
+
+
 def _bursts(rows: Sequence[Placement], params: PairParams) -> Iterator[tuple[str, str]]:
-    shots = sorted((r.camera or "", r.captured_at, r.sha256) for r in rows if r.captured_at)
-    for (camera, time, sha256), (next_camera, next_time, next_sha256) in pairwise(shots):
+    shots = [(r.camera or "", r.captured_at, r.sha256) for r in rows if r.captured_at is not None]
+    for (camera, time, sha256), (next_camera, next_time, next_sha256) in pairwise(sorted(shots)):
         if camera == next_camera and next_time - time < params.burst_seconds:
             yield sha256, next_sha256

@@ -12,7 +12,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from mixrformer.errors import UserError
 from mixrformer.pictures import colour, general, jpeg, png
-from mixrformer.pictures.kinds import is_camera_raw
+from mixrformer.pictures.kinds import file_and_time, is_camera_raw
 from mixrformer.pictures.levels import resize
 from mixrformer.pictures.orientation import upright
 from mixrformer.pictures.photo import MAX_FILE_BYTES, Photo, check_size
@@ -81,8 +81,14 @@ def as_shown(photo: Photo, size: tuple[int, int] | None = None) -> np.ndarray:
 
 
 def read_picture(path: Path, size: tuple[int, int] | None = None) -> np.ndarray:
-    """A file as `as_shown` gives it. Errors name the file."""
+    """A photo as `as_shown` gives it, or a video's frame. Errors name the file."""
+    file, seconds = file_and_time(str(path))
     try:
+        if seconds is not None:
+            from mixrformer.pictures.video import read_frame
+
+            frame = read_frame(Path(file), seconds)
+            return resize(frame, size) if size else frame
         # Twice the size, so that the result is Pillow's resize and not the decoder's.
         return as_shown(read_photo(path, 2 * max(size) if size else None), size)
     except UserError as error:

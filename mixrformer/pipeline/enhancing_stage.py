@@ -6,7 +6,7 @@ from mixrformer.enhancer import Enhancer
 from mixrformer.enhancing.batch import Options, enhance_files
 from mixrformer.enhancing.jobs import job_for, without_clashes
 from mixrformer.files import walk
-from mixrformer.pictures.kinds import is_video
+from mixrformer.pictures.kinds import is_frame, is_video
 from mixrformer.pipeline.ungraded import report_ungraded
 from mixrformer.terminal import say, say_some
 from mixrformer.workspace import Workspace
@@ -16,7 +16,8 @@ def enhance(workspace: Workspace) -> None:
     """A file that fails is named, and does not fail the run: the next one tries it again."""
     data, rows = workspace.data, read_manifest(workspace.manifest("pairs"), Pair)
     videos = [path.relative_to(data).as_posix() for path in walk(data) if is_video(path)]
-    paths = [row.raw for row in rows if row.raw] + [v for v in videos if place_of(v).role == RAW]
+    paths = [row.raw for row in rows if row.raw and not is_frame(row.raw)]
+    paths += [video for video in videos if place_of(video).role == RAW]
     if not paths:
         return
     enhancer = Enhancer.load("champion", workspace.params().enhance.strength)

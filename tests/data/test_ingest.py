@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from mixrformer.data import ingest
+from mixrformer.data import describing
 from mixrformer.errors import UserError
 from tests.making import make_dive, save, scene, taken_at
 
@@ -36,8 +36,10 @@ def test_unreadable_files_are_named_and_clutter_is_ignored(dives, picture):
 def test_only_changed_content_is_decoded_again(dives, monkeypatch):
     dive = make_dive(Path("data/d"), range(3))
     dives.pair()
-    decoded, read = [], ingest.read_photo
-    monkeypatch.setattr(ingest, "read_photo", lambda p, **o: decoded.append(p.name) or read(p, **o))
+    decoded, read = [], describing.read_photo
+    monkeypatch.setattr(
+        describing, "read_photo", lambda p, **o: decoded.append(p.name) or read(p, **o)
+    )
     dive.rename("data/renamed")
     edited = Path("data/renamed/raw/1.png")
     before = edited.stat()
