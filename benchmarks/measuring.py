@@ -1,14 +1,14 @@
 """Timing rivals in turn, running commands, and printing Markdown rows."""
 
-import os
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from ruamel.yaml import YAML
+from tests.processes import activated, free_port
 
 MIXRFORMER = Path(sys.executable).with_name("mixrformer")
 # Reports the peak memory of a command's largest process, in kB, as its last line.
@@ -29,11 +29,11 @@ def medians(*rivals: Callable[[], object], rounds: int, warm: bool = True) -> li
     return [statistics.median(own[warm:]) for own in times]
 
 
-def run(*command: object, cwd: Path | None = None, **environment: str) -> str:
+def run(*command: object, cwd: Path | None = None) -> str:
     done = subprocess.run(
         list(map(str, command)),
         cwd=cwd,
-        env=os.environ | environment,
+        env=activated(),
         capture_output=True,
         text=True,
     )
@@ -42,9 +42,27 @@ def run(*command: object, cwd: Path | None = None, **environment: str) -> str:
     return done.stdout
 
 
-def peak_gigabytes(*command: object, cwd: Path | None = None) -> float:
+def cost(*command: object, cwd: Path | None = None) -> tuple[float, float]:
+    """Seconds, and the peak memory in gigabytes."""
+    start = time.perf_counter()
     kilobytes = int(run(sys.executable, "-c", _PEAK, *command, cwd=cwd).splitlines()[-1])
-    return kilobytes / (1e9 if sys.platform == "darwin" else 1e6)
+    return time.perf_counter() - start, kilobytes / (1e9 if sys.platform == "darwin" else 1e6)
+
+
+@contextmanager
+def serving(
+    *arguments: object, until: str = "http://", cwd: Path | None = None
+) -> Iterator[tuple[str, float]]:
+    """One of our servers: its address, and the seconds until it printed `until`."""
+    port, start = free_port(), time.perf_counter()
+    command = list(map(str, (MIXRFORMER, *arguments, "--port", port)))
+    with subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            if not any(until in line for line in process.stdout or ()):
+                sys.exit(f"{command} ended early.")
+            yield f"http://127.0.0.1:{port}", time.perf_counter() - start
+        finally:
+            process.terminate()
 
 
 def header(*cells: str) -> None:
@@ -58,12 +76,3 @@ def row(*cells: object) -> None:
 
 def shown(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
-
-
-def new_workspace(root: Path, **train: object) -> Path:
-    run(MIXRFORMER, "init", root)
-    yaml = YAML()
-    params = yaml.load(root / "params.yaml")
-    params["train"].update(train)
-    yaml.dump(params, root / "params.yaml")
-    return root

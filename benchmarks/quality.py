@@ -9,7 +9,8 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from benchmarks.measuring import MIXRFORMER, header, new_workspace, row, run
+from benchmarks.making import new_workspace
+from benchmarks.measuring import MIXRFORMER, header, row, run
 from mixrformer.registry.runs import recent_runs
 from mixrformer.registry.store import Store
 from mixrformer.workspace import Workspace

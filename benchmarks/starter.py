@@ -9,7 +9,8 @@ import numpy as np
 import typer
 from PIL import Image
 
-from benchmarks.measuring import MIXRFORMER, new_workspace, run
+from benchmarks.making import new_workspace
+from benchmarks.measuring import MIXRFORMER, run
 from mixrformer.data.layout import RAW, REFERENCE, place_of
 from mixrformer.files import walk
 from mixrformer.pictures.kinds import is_photo

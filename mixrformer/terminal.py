@@ -18,6 +18,8 @@ _MAX_LISTED = 10
 _CONTROLS = dict.fromkeys([*range(10), *range(11, 32), *range(127, 160)], "?")
 
 console = Console(markup=False, highlight=False, emoji=False)
+if not console.is_terminal:
+    console.width = 200  # A log has no edge.
 
 
 def printable(text: str) -> str:
@@ -40,8 +42,7 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(printable, row))
-    wide = Console(markup=False, highlight=False, emoji=False, width=200)  # A log has no edge.
-    (console if console.is_terminal else wide).print(table)
+    console.print(table)
 
 
 def counted(number: int, noun: str) -> str:

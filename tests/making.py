@@ -50,14 +50,15 @@ def random_model(arch, seed=0, fill=None):
     import torch
 
     from mixrformer.model.export import with_graph
-    from mixrformer.model.network import MixRformer
+    from mixrformer.model.picture_model import PictureModel
 
     torch.manual_seed(seed)
-    network = MixRformer(arch)
+    network = PictureModel(arch).network
     with torch.no_grad():
-        for parameter in network.parameters():
+        for name, parameter in network.named_parameters():
             parameter += 0.01 * torch.randn_like(parameter)
-        network.head.bias[::4] = torch.tensor([0.3, -0.05, -0.1]) if fill is None else fill
+            if name.endswith("head.bias"):
+                parameter[::4] = torch.tensor([0.3, -0.05, -0.1]) if fill is None else fill
     weights = {name: value.numpy() for name, value in network.state_dict().items()}
     return with_graph(StoredModel(arch, weights, np.zeros((0, 256), "i1"), np.zeros((0, 9), "u1")))
 

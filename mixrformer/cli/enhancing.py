@@ -36,15 +36,15 @@ def enhance(
     from mixrformer.terminal import printable, say
 
     jobs = plan(paths, out)
-    enhancer, threads = Enhancer.load(model, strength), Workspace.around().settings().threads
-    tally = enhance_files(jobs, enhancer, Options(remove_location, transect), threads)
+    enhancer = Enhancer.load(model, strength)
+    tally = enhance_files(jobs, enhancer, Options(remove_location, transect))
     for failure in tally.failures:
         typer.echo(printable(f"Failed: {failure}"), err=True)
     say(f"With {enhancer.name}: {tally}. The results are in {out}")
     if compare:
         from mixrformer.enhancing.comparison import write_comparison
 
-        write_comparison(out / "compare.html", tally.finished, enhancer.name, threads)
+        write_comparison(out / "compare.html", tally.finished, enhancer.name, enhancer.threads)
         say(f"Before and after: {out / 'compare.html'}")
     raise typer.Exit(bool(tally.failures))
 

@@ -43,15 +43,16 @@ class Tally:
         return ", ".join([f"{counted(self.counts[ENHANCED], 'file')} enhanced", *others, *failed])
 
 
-def enhance_files(jobs: Sequence[Job], engine: Engine, options: Options, threads: int) -> Tally:
+def enhance_files(jobs: Sequence[Job], engine: Engine, options: Options) -> Tally:
+    threads = engine.threads
     photos = [job for job in jobs if not is_video(job.source)]
-    fields = _shared_fields(photos, engine, threads) if options.shared else {}
-
-    engine = engine.on_one_thread() if len(photos) >= threads else engine
+    fields = _shared_fields(photos, engine) if options.shared else {}
+    for_photos = engine.on_one_thread() if len(photos) >= threads else engine
 
     def attempt(job: Job) -> str | Exception:
+        own = engine if is_video(job.source) else for_photos
         try:
-            return _enhance(job, engine, options, fields.get(job.source.parent), threads)
+            return _enhance(job, own, options, fields.get(job.source.parent))
         except (UserError, OSError) as error:
             if isinstance(error, OSError) and error.errno == errno.ENOSPC:
                 raise
@@ -73,16 +74,14 @@ def enhance_files(jobs: Sequence[Job], engine: Engine, options: Options, threads
     return tally
 
 
-def _shared_fields(jobs: list[Job], engine: Engine, threads: int) -> dict[Path, np.ndarray | None]:
+def _shared_fields(jobs: list[Job], engine: Engine) -> dict[Path, np.ndarray | None]:
     folders = defaultdict(list)
     for job in jobs:
         folders[job.source.parent].append(job.source)
-    return {folder: shared_field(paths, engine, threads) for folder, paths in folders.items()}
+    return {folder: shared_field(paths, engine) for folder, paths in folders.items()}
 
 
-def _enhance(
-    job: Job, engine: Engine, options: Options, shared: np.ndarray | None, threads: int
-) -> str:
+def _enhance(job: Job, engine: Engine, options: Options, shared: np.ndarray | None) -> str:
     if job.problem:
         raise UserError(job.problem)
     source, video = job.source, is_video(job.source)
@@ -113,7 +112,7 @@ def _enhance(
         elif video:
             from mixrformer.enhancing.video import enhance_video
 
-            enhance_video(source, partial, engine, changes, threads)
+            enhance_video(source, partial, engine, changes)
         else:
             photo = read_photo(source)
             enhance_photo(photo, engine, field=shared)

@@ -1,11 +1,13 @@
 """Enhancing a decoded photo, in its own colour space and orientation."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from mixrformer.enhancing.engine import Engine
+from mixrformer.enhancing.pixels import recolour
 from mixrformer.errors import UserError
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures import colour
@@ -27,12 +29,12 @@ def enhance_photo(
     if not profile or strength == 0:
         engine.correct(photo.pixels, photo.pixels, photo.orientation, strength, field)
         return
-    colour.convert_in_place(photo.pixels, profile, colour.to_srgb)
+    recolour(photo.pixels, partial(colour.to_srgb, profile=profile))
     engine.correct(photo.pixels, photo.pixels, photo.orientation, strength, field)
-    colour.convert_in_place(photo.pixels, profile, colour.from_srgb)
+    recolour(photo.pixels, partial(colour.from_srgb, profile=profile))
 
 
-def shared_field(paths: Sequence[Path], engine: Engine, threads: int) -> np.ndarray | None:
+def shared_field(paths: Sequence[Path], engine: Engine) -> np.ndarray | None:
     """One colour map for all of `paths`, the same everywhere in the frame.
 
     A spot of seabed then gets the same colour in each photo that shows it.
@@ -49,8 +51,8 @@ def shared_field(paths: Sequence[Path], engine: Engine, threads: int) -> np.ndar
         return np.stack([before, engine(before, strength=1)])
 
     sample = paths[:: -(-len(paths) // _SHARED_SAMPLE)]
-    results = progress(in_parallel(before_and_after, sample, threads), "Measuring", len(sample))
-    readable = [result for result in results if result is not None]
+    results = in_parallel(before_and_after, sample, engine.threads)
+    readable = [r for r in progress(results, "Measuring", len(sample)) if r is not None]
     if not readable:
         return None
     before, after = torch.from_numpy(np.stack(readable)).permute(1, 0, 4, 2, 3)[..., ::2, ::2]

@@ -1,4 +1,6 @@
-"""The two per-pixel loops, compiled. Tests hold them to their definitions in torch."""
+"""The per-pixel loops, compiled. Tests hold them to their plain definitions."""
+
+from collections.abc import Callable
 
 import numba
 import numpy as np
@@ -8,6 +10,7 @@ from mixrformer.parallel import at_once
 from mixrformer.pictures.levels import white
 
 _PIXELS_PER_THREAD = 500_000
+_STRIP = 4_000_000  # Pixels.
 _compiled = numba.njit(nogil=True, cache=True, fastmath={"contract", "nsz"}, error_model="numpy")
 
 
@@ -69,3 +72,36 @@ def _map_pixels(pictures: tuple, grid: tuple, top: np.float32, rounding: np.floa
                     out[n * x + c] = value + rounding
                 if n == 4:
                     out[n * x + 3] = pixels[n * x + 3]
+
+
+def recolour(picture: np.ndarray, convert: Callable[[np.ndarray], np.ndarray]) -> None:
+    """Change contiguous (H, W, 3 or 4) pixels in place, by a function of each RGB colour alone."""
+    pixels = picture.reshape(-1, picture.shape[2])
+    if picture.dtype != np.uint8 or len(pixels) < _PIXELS_PER_THREAD:
+        for strip in np.array_split(pixels[None], 1 + len(pixels) // _STRIP, axis=1):
+            strip[..., :3] = convert(strip[..., :3])
+        return
+    # A photo has a hundred times fewer colours than pixels, so each is converted once.
+    present, table = np.zeros(1 << 24, bool), np.empty((1 << 24, 3), np.uint8)
+    _mark_colours(pixels, present)
+    keys = np.flatnonzero(present)
+    table[keys] = convert(np.stack([keys >> 16, keys >> 8, keys], 1).astype(np.uint8)[None])[0]
+    _look_up_colours(pixels, table)
+
+
+@_compiled
+def _key(pixels: np.ndarray, i: int) -> np.uint32:
+    return np.uint32(pixels[i, 0] << 16 | pixels[i, 1] << 8 | pixels[i, 2])
+
+
+@_compiled
+def _mark_colours(pixels: np.ndarray, present: np.ndarray) -> None:
+    for i in range(len(pixels)):
+        present[_key(pixels, i)] = True
+
+
+@_compiled
+def _look_up_colours(pixels: np.ndarray, table: np.ndarray) -> None:
+    for i in range(len(pixels)):
+        key = _key(pixels, i)
+        pixels[i, 0], pixels[i, 1], pixels[i, 2] = table[key, 0], table[key, 1], table[key, 2]

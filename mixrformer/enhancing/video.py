@@ -18,16 +18,14 @@ from mixrformer.pictures.video import RgbConverter, first_frame, opened, orienta
 from mixrformer.terminal import progress
 
 
-def enhance_video(
-    source: Path, target: Path, engine: Engine, changes: Changes, threads: int
-) -> None:
+def enhance_video(source: Path, target: Path, engine: Engine, changes: Changes) -> None:
     format, first = CONTAINERS[source.suffix.lower()], first_frame(source)
     options = {"movflags": "+faststart"} if format in ("mp4", "mov") else {}
     with (
-        opened(source, threads) as (reader, video),
+        opened(source, engine.threads) as (reader, video),
         av.open(str(target.absolute()), "w", format, options) as writer,
     ):
-        _transcode(reader, video, writer, first, engine, changes, threads)
+        _transcode(reader, video, writer, first, engine, changes)
     if format == "mpegts":  # It has no comments, and players ignore what follows the last packet.
         with target.open("ab") as file:
             file.write(changes.record)
@@ -40,9 +38,8 @@ def _transcode(
     first: av.VideoFrame,
     engine: Engine,
     changes: Changes,
-    threads: int,
 ) -> None:
-    encoder = add_encoder(writer, video, first, threads)
+    encoder = add_encoder(writer, video, first, engine.threads)
     copies = {s.index: _add_copy(writer, s) for s in reader.streams if _is_kept(s, changes)}
     writer.metadata.update(_metadata(reader.metadata, changes))
     comments = [writer.metadata.pop("comment", ""), changes.record.decode()]
@@ -63,7 +60,7 @@ def _transcode(
         if reader.format.name.startswith("mov") and packets < len(video.index_entries):
             raise UserError(f"it is cut short after {packets} frames; copy it again")
 
-    converter, steady = RgbConverter(first, threads), SteadyField(engine)
+    converter, steady = RgbConverter(first, engine.threads), SteadyField(engine)
     orientation, durations = orientation_of(first), {}
     out: np.ndarray | None = None
     expected = first.pts or 0

@@ -1,5 +1,7 @@
 """Scores of (H, W, 3) RGB pictures of any pixel type."""
 
+from functools import reduce
+
 import numpy as np
 from scipy import ndimage
 
@@ -7,6 +9,7 @@ from mixrformer.pictures.levels import to_unit
 
 _MAX_PSNR = 100.0  # Stands for identical pictures, so that means stay finite.
 _SSIM_WINDOW = 7
+_STRIP = 16
 _BLOCK = 10
 _SRGB_TO_XYZ = np.array(
     [
@@ -26,12 +29,22 @@ def psnr(picture: np.ndarray, reference: np.ndarray) -> float:
 
 def ssim(picture: np.ndarray, reference: np.ndarray) -> float:
     """Wang et al. 2004 as scikit-image has it: uniform 7x7 windows, the mean of R, G and B."""
-    x, y = _planes(picture), _planes(reference)
-    window = min(_SSIM_WINDOW, *(side - 1 + side % 2 for side in x.shape[1:]))
+    height, width = picture.shape[:2]
+    window = min(_SSIM_WINDOW, *(side - 1 + side % 2 for side in (height, width)))
+    # Strips stay in the processor's cache, which is several times faster.
+    strips = (np.s_[y : y + _STRIP + window - 1] for y in range(0, height - window + 1, _STRIP))
+    total = sum(
+        _ssim_map(to_unit(picture[rows]), to_unit(reference[rows]), window).sum(dtype=np.float64)
+        for rows in strips
+    )
+    return float(total / (3 * (height - window + 1) * (width - window + 1)))
 
+
+def _ssim_map(x: np.ndarray, y: np.ndarray, window: int) -> np.ndarray:
     def local(values: np.ndarray) -> np.ndarray:
-        inner = slice(window // 2, -(window // 2) or None)
-        return ndimage.uniform_filter(values, window, axes=(1, 2))[:, inner, inner]
+        rows, columns = (side - window + 1 for side in values.shape[:2])
+        down = reduce(np.add, (values[i : i + rows] for i in range(window)))
+        return reduce(np.add, (down[:, i : i + columns] for i in range(window))) / window**2
 
     mean_x, mean_y = local(x), local(y)
     product, squares = mean_x * mean_y, mean_x**2 + mean_y**2
@@ -39,7 +52,7 @@ def ssim(picture: np.ndarray, reference: np.ndarray) -> float:
     covariance = unbiased * (local(x * y) - product)
     variances = unbiased * (local(x * x + y * y) - squares)
     luminance = (2 * product + 0.01**2) / (squares + 0.01**2)
-    return float((luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)).mean())
+    return luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)
 
 
 def uiqm(picture: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """Scoring methods on pairs, picture by picture."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,21 +49,24 @@ def score(
     data: Path,
     protocol: Protocol,
     threads: int,
+    rivals: Container[str] = (),
 ) -> pd.DataFrame:
-    """A row for each method and picture: method, dive, scene, picture, and the metrics."""
+    """A row for each method and picture: method, dive, scene, picture, and the metrics.
+
+    `rivals` get no UIQM or UCIQE, which are slow and decide nothing.
+    """
+
+    def measure(name: str, result: np.ndarray, reference: np.ndarray) -> tuple[float, ...]:
+        looks = (np.nan if name in rivals else f(result) for f in (metrics.uiqm, metrics.uciqe))
+        return metrics.psnr(result, reference), metrics.ssim(result, reference), *looks
 
     def rows(pair: Pair) -> list[tuple[object, ...]]:
         raw, reference = protocol.read(data, pair)
         return [
-            (name, pair.dive, pair.scene, pair.raw, *_measure(source(pair, raw), reference))
+            (name, pair.dive, pair.scene, pair.raw, *measure(name, source(pair, raw), reference))
             for name, source in sources.items()
         ]
 
     scored = progress(in_parallel(rows, pairs, threads), "Scoring", len(pairs))
     columns = ["method", "dive", "scene", "picture", *METRICS]
     return pd.DataFrame([row for group in scored for row in group], columns=columns)
-
-
-def _measure(result: np.ndarray, reference: np.ndarray) -> tuple[float, ...]:
-    fidelity = metrics.psnr(result, reference), metrics.ssim(result, reference)
-    return *fidelity, metrics.uiqm(result), metrics.uciqe(result)

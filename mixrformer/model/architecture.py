@@ -32,6 +32,10 @@ class Architecture:
     """Run on a square copy of this side and transfer the colours; None runs at native size."""
     statistics: bool = False
     """Tell every block the whole picture's colour statistics."""
+    slopes: bool = False
+    """Predict a colour matrix for each place, beside the change in colour."""
+    members: int = 1
+    """Networks whose results are averaged."""
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Architecture":

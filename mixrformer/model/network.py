@@ -34,8 +34,10 @@ class MixRformer(nn.Module):
         self.join = nn.ModuleList(nn.Conv2d(2 * dim, dim, 1) for dim in dims)
         self.head = nn.Conv2d(arch.width, 12, 3, padding=1)
         self.iwt = IWT(3) if arch.wavelets else nn.PixelShuffle(2)
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.get_parameter("head.bias"))
+        self.slopes = nn.Conv2d(arch.width, 9, 3, padding=1) if arch.slopes else None
+        for layer in filter(None, (self.head, self.slopes)):
+            for parameter in layer.parameters():
+                nn.init.zeros_(parameter)
 
         if arch.statistics:
             assert arch.working_size, "statistics are of a whole picture, at the working size"
@@ -71,4 +73,11 @@ class MixRformer(nn.Module):
         for i, level in enumerate(reversed(range(arch.levels)), arch.levels + 2):
             x = block(i, self.join[level](torch.cat([self.up[level](x), skips[level]], 1)))
 
-        return picture + evidence * self.iwt(self.head(x))[:, :, :height, :width]
+        change = self.iwt(self.head(x))[:, :, :height, :width]
+        if self.slopes:
+            matrices = F.interpolate(self.slopes(x), scale_factor=2)[:, :, :height, :width]
+            centred = picture - picture.mean((2, 3), keepdim=True)
+            change = change + sum(
+                m * centred[:, i, None] for i, m in enumerate(matrices.split(3, 1))
+            )
+        return picture + evidence * change

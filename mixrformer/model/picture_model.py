@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mixrformer.model.architecture import SAMPLES, Architecture
+from mixrformer.model.ensemble import Ensemble
 from mixrformer.model.network import MixRformer
 from mixrformer.model.stored import StoredModel
 from mixrformer.model.transfer import FieldFit, apply_field
@@ -22,7 +23,7 @@ def working_copy(picture: Tensor, side: int) -> Tensor:
 class FieldModel(nn.Module):
     """The network and the fit: a working copy -> its field."""
 
-    def __init__(self, network: MixRformer, side: int) -> None:
+    def __init__(self, network: nn.Module, side: int) -> None:
         super().__init__()
         self.network, self.fit = network, FieldFit(side)
 
@@ -38,7 +39,7 @@ class PictureModel(nn.Module):
     def __init__(self, arch: Architecture) -> None:
         super().__init__()
         self.side = arch.working_size
-        self.network = MixRformer(arch)
+        self.network = Ensemble(arch) if arch.members > 1 else MixRformer(arch)
         self.field = FieldModel(self.network, self.side) if self.side else None
 
     @classmethod

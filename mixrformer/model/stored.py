@@ -15,7 +15,7 @@ from mixrformer.errors import UserError
 from mixrformer.files import written_whole
 from mixrformer.model.architecture import Architecture
 
-FORMAT = 1
+FORMAT = 2
 STARTER = Path(__file__).with_name("starter.safetensors")
 _WEIGHTS = "weights."
 

@@ -1,6 +1,5 @@
 """Colour profiles. Models see sRGB; results go back into the photo's own space."""
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import imagecodecs
@@ -32,14 +31,6 @@ def to_srgb(pixels: np.ndarray, profile: bytes, colorspace: str = "rgb") -> np.n
 
 def from_srgb(pixels: np.ndarray, profile: bytes) -> np.ndarray:
     return _convert(pixels, imagecodecs.cms_profile("srgb"), profile, "rgb")
-
-
-def convert_in_place(
-    pixels: np.ndarray, profile: bytes, convert: Callable[[np.ndarray, bytes], np.ndarray]
-) -> None:
-    """`to_srgb` or `from_srgb` on (H, W, 3 or 4) pixels, a few megapixels at a time."""
-    for strip in np.array_split(pixels, min(len(pixels), 1 + pixels.size // 16_000_000)):
-        strip[..., :3] = convert(strip[..., :3], profile)
 
 
 def _convert(pixels: np.ndarray, source: bytes, target: bytes, colorspace: str) -> np.ndarray:

@@ -22,7 +22,8 @@ from mixrformer.registry.versions import Version
 from mixrformer.terminal import counted, say
 from mixrformer.training.dataset import load_pairs, stored_side
 from mixrformer.training.distributed import train_with_torchrun
-from mixrformer.training.loop import Progress, Task, train
+from mixrformer.training.loop import Task, train
+from mixrformer.training.progress import Progress
 
 _DIVERGED = "Training diverged: its loss is not a number. Try a lower train.learning_rate."
 
@@ -58,7 +59,7 @@ def train_candidate(trial: Trial, run: Run) -> Version | None:
         return None
 
     model = with_graph(_stored(trial, progress, parent))
-    run.log({"best_step": progress.best_row["step"]})
+    run.log({"best_step": progress.best_step})
     run.log_model(model)
     with run.artifacts() as folder:
         write_manifest(folder / "pairs.parquet", Pair, trial.pairs)

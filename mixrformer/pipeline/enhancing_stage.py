@@ -22,7 +22,7 @@ def enhance(workspace: Workspace) -> None:
         return
     enhancer = Enhancer.load("champion", workspace.params().enhance.strength)
     jobs = without_clashes([job_for(data / path, workspace.enhanced / path) for path in paths])
-    tally = enhance_files(jobs, enhancer, Options(), workspace.settings().threads)
+    tally = enhance_files(jobs, enhancer, Options())
     say(f"With {enhancer.name}: {tally}. The results are in enhanced/.")
     say_some(tally.failures, "named by `mixrformer enhance`")
     report_ungraded(workspace, rows, enhancer)

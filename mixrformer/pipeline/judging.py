@@ -33,7 +33,7 @@ class Evidence:
 
 def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
     """Score all afresh, on the test pictures that none has seen."""
-    settings, tests = trial.workspace.settings(), trial.split(TEST)
+    settings, data, tests = trial.workspace.settings(), trial.workspace.data, trial.split(TEST)
     candidate = trial.registry.load(version)
     field = line_up(trial, candidate)
     if unfair := gate.too_few(field.tests, tests, trial.params.gate):
@@ -49,7 +49,7 @@ def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
     sources = {name: computed(method) for name, method in (engines | BASELINES).items()}
     protocol = Protocol(trial.params.gate.max_side)
     try:
-        scores = score(sources, field.tests, trial.workspace.data, protocol, settings.threads)
+        scores = score(sources, field.tests, data, protocol, settings.threads, rivals=gate.NAMES)
     except NonFiniteOutput:
         return Evidence(
             field.champion, [gate.Finding(False, "A test picture's result is not finite.")]
@@ -66,7 +66,7 @@ def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
         (folder / "seen_before.txt").write_text("".join(f"{p.raw}\n" for p in left_out), "utf-8")
         (folder / "panels").mkdir()
         for name, pair in _panel_pairs(scores, field.tests):
-            raw, reference = Protocol(_PANEL_SIDE).read(trial.workspace.data, pair)
+            raw, reference = Protocol(_PANEL_SIDE).read(data, pair)
             panel = np.hstack([to_uint8(p) for p in (raw, engines[gate.CANDIDATE](raw), reference)])
             Image.fromarray(panel).save(folder / "panels" / name, quality=90)
     return Evidence(field.champion, [finite], scores)

@@ -47,23 +47,23 @@ class Registry:
         return self.version(number) if number else None
 
     def version(self, number: int) -> Version:
-        found = next((version for version in self.versions() if version.number == number), None)
+        found = self.versions(f" and version_number = {number}") if number < 2**31 else []
         if not found:
             raise UserError(f"There is no version {number}. List them with: mixrformer models")
-        return found
+        return found[0]
 
-    def versions(self) -> list[Version]:
+    def versions(self, condition: str = "") -> list[Version]:
         if not self._model():
             return []
-        found, token = [], None
+        found, token, wanted = [], None, f"name = '{NAME}'{condition}"
         while token != "":
-            page = self.store.client.search_model_versions(f"name='{NAME}'", 1000, None, token)
+            page = self.store.client.search_model_versions(wanted, 1000, None, token)
             found += [Version(int(v.version), v.run_id or "", dict(v.tags)) for v in page]
             token = page.token or ""
         return sorted(found, key=lambda version: version.number)
 
     def of_run(self, run_id: str) -> Version | None:
-        return next((version for version in self.versions() if version.run_id == run_id), None)
+        return next(iter(self.versions(f" and run_id = '{run_id}'")), None)
 
     @contextmanager
     def artifact(self, version: Version, path: str) -> Iterator[Path]:

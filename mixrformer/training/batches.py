@@ -11,8 +11,9 @@ from torch import Tensor
 from mixrformer.training.recipes import Recipe
 
 _MIN_CROP = 0.95  # Tighter crops change the colour statistics that the reference was graded by.
-_TINT = 0.05
+_BLOTCHES = 24  # Along each side.
 _PATCH = 128  # For networks at native size.
+_Limit = float | tuple[float, float, float]
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,10 @@ class Batches:
     def __init__(self, pairs: Tensor, recipe: Recipe, seed: int, share: slice) -> None:
         """`share` is this process's part of each batch."""
         self.pairs, self.recipe, self.seed, self.share = pairs, recipe, seed, share
+        self.size = recipe.batch_size * recipe.arch.members
 
     def __getitem__(self, step: int) -> Batch:
-        size, side = self.recipe.batch_size, self.recipe.arch.working_size
+        size, side = self.size, self.recipe.arch.working_size
         rng = np.random.default_rng([self.seed, 1, step])
         epochs, places = np.divmod(np.arange(step * size, (step + 1) * size), len(self.pairs))
         orders = (_order(self.seed, int(epoch), len(self.pairs)) for epoch in epochs)
@@ -44,6 +46,8 @@ class Batches:
         raw, reference = (both.permute(0, 3, 1, 2).contiguous() / 255).chunk(2, 1)
         if self.recipe.varied_water:
             raw = self._in_other_water(raw, reference, rng)
+        gain = 255 * np.exp(rng.uniform(-self.recipe.tint, self.recipe.tint, (size, 3, 1, 1)))
+        raw = (raw * self._sent(gain)).round().clamp(0, 255) / 255
         if not side:
             return Batch(raw, reference, None)
         small = F.avg_pool2d(raw, 2)
@@ -54,7 +58,7 @@ class Batches:
 
     def _axis(self, rng: np.random.Generator) -> np.ndarray:
         """(B, L): the stored rows or columns that make up each crop."""
-        size, stored = self.recipe.batch_size, self.pairs.shape[1]
+        size, stored = self.size, self.pairs.shape[1]
         if side := self.recipe.arch.working_size:
             length = rng.uniform(_MIN_CROP, 1, (size, 1))
             along = (np.arange(2 * side) + 0.5) / (2 * side)
@@ -63,26 +67,34 @@ class Batches:
         return rng.integers(stored - patch + 1, size=(size, 1)) + np.arange(patch)
 
     def _in_other_water(self, raw: Tensor, reference: Tensor, rng: np.random.Generator) -> Tensor:
-        """All pictures get a slight tint; some lose their water, or get far more of it.
+        """Some pictures lose their water, or get far more of it.
 
         Moderate changes would teach the model to ignore real differences between dives.
         """
-        shape = (self.recipe.batch_size, 1, 1, 1)
-        channels = (self.recipe.batch_size, 3, 1, 1)
+        shape = (self.size, 1, 1, 1)
         varied = rng.random(shape) < self.recipe.varied_water
         cleared = varied & (rng.random(shape) < 1 / 4)
         murky = varied & ~cleared
-        veil = murky * rng.uniform(0, 0.6, shape)
-        absorbed = rng.uniform((-1.5, -0.1, -0.5), (0.1, 0.1, 0.2), channels[:2]).reshape(channels)
-        darkness = rng.uniform(-1.3, 0.5, shape).clip(max=0)
-        gain = np.exp(murky * (absorbed + darkness) + rng.uniform(-_TINT, _TINT, channels))
-        raw = raw.lerp(reference, self._sent(cleared.astype(np.float32)))
-        raw = raw.lerp(raw.mean((2, 3), keepdim=True), self._sent(veil.astype(np.float32)))
-        # Rounded as a camera would: what little red is left must not be trusted too far.
-        return (raw * self._sent(255 * gain.astype(np.float32))).round().clamp(0, 255) / 255
+
+        def drawn(low: _Limit, high: _Limit, channels: int = 1) -> Tensor:
+            return self._sent(
+                murky * rng.uniform(low, high, (self.size, channels))[..., None, None]
+            )
+
+        raw = raw.lerp(reference, self._sent(cleared))
+        raw = raw.lerp(raw.mean((2, 3), keepdim=True), drawn(0, 0.6))
+        raw = raw.lerp(raw * raw, drawn(-1, 1).relu())  # Dark, but for its bright subjects.
+        absorbed, darkness = drawn((-1.5, -0.1, -0.5), (0.1, 0.1, 0.2), 3), drawn(-1.3, 0.5)
+        raw = raw * (absorbed + darkness.clamp(max=0)).exp()
+        # Cameras clip a faint red, and compression leaves blotches in it: it cannot be trusted.
+        blotches = self._sent(rng.uniform(-1, 1, (self.size, 3, _BLOTCHES, _BLOTCHES)))
+        blotches = F.interpolate(blotches * drawn(0, (0.03, 0.005, 0.01), 3), raw.shape[2:])
+        return raw - drawn((-0.1, 0, 0), (0.15, 0, 0), 3).relu() + blotches
 
     def _sent(self, values: np.ndarray) -> Tensor:
-        tensor = torch.from_numpy(values[self.share])
+        tensor = torch.from_numpy(
+            values[self.share].astype(np.int64 if values.dtype.kind == "i" else np.float32)
+        )
         if self.pairs.is_cuda:  # From pinned memory, the copy does not wait for the device.
             return tensor.pin_memory().to(self.pairs.device, non_blocking=True)
         return tensor.to(self.pairs.device)

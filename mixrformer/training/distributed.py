@@ -14,7 +14,8 @@ import torch.distributed as dist
 
 from mixrformer.errors import UserError, plain_errors
 from mixrformer.model.devices import choose_device
-from mixrformer.training.loop import History, Progress, Task, read_checkpoint, save, train
+from mixrformer.training.loop import Task, read_checkpoint, save, train
+from mixrformer.training.progress import History, Progress
 from mixrformer.training.recipes import Recipe
 
 _TASK, _RESULT = "task.pt", "result.pt"

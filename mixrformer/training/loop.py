@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,14 @@ from mixrformer.errors import UserError
 from mixrformer.files import written_whole
 from mixrformer.terminal import progress, say
 from mixrformer.training.batches import Batches
+from mixrformer.training.progress import History, Progress
 from mixrformer.training.recipes import Recipe
 from mixrformer.training.trainer import Trainer
 
-History = list[dict[str, float]]
 _VALIDATIONS = 20
 _INTERVAL_LIMITS = (10, 500)  # Steps between validations, and so between checkpoints.
-_PATIENCE = 0.5  # Stop when this share of the planned steps has brought no better validation.
+_FORGOTTEN = 0.5
+_RELEARNING = 0.2  # Steps times the rate. A shorter training forgets less.
 
 
 @dataclass(frozen=True)
@@ -34,26 +35,6 @@ class Task:
     start: dict[str, Tensor] | None = None
     key: str = ""
     """Names the data and the settings. A checkpoint with another key is never resumed."""
-
-
-@dataclass
-class Progress:
-    history: History = field(default_factory=list)
-    best: dict[str, Tensor] = field(default_factory=dict)
-    """The weights that validated best."""
-    diverged: bool = False
-
-    @property
-    def step(self) -> int:
-        return int(self.history[-1]["step"]) if self.history else 0
-
-    @property
-    def best_row(self) -> dict[str, float]:
-        return max(self.history, key=lambda row: row["validation_psnr"])
-
-    def is_over(self, steps: int) -> bool:
-        stalled = self.history and self.step - self.best_row["step"] >= _PATIENCE * steps
-        return self.diverged or self.step >= steps or bool(stalled)
 
 
 def read_checkpoint(path: Path, key: str) -> dict[str, Any] | None:
@@ -74,7 +55,9 @@ def train(
         raise UserError(f"train.batch_size ({recipe.batch_size}) must be a multiple of {world}.")
     trainer, state = Trainer(recipe, task.seed, device), Progress()
     if task.start:
-        trainer.start_from(task.start)
+        # Shrink and perturb (Ash and Adams 2020): trained weights learn new pairs by heart.
+        forgotten = _FORGOTTEN * min(1, recipe.steps * recipe.learning_rate / _RELEARNING)
+        trainer.start_from(task.start, 1 - forgotten)
     if checkpoint and (saved := read_checkpoint(checkpoint, task.key)):
         trainer.load_state_dict(saved["trainer"])
         state = Progress(**saved["progress"])
@@ -91,14 +74,13 @@ def train(
         losses.append(trainer.step(step, batches[step]))
         if (step + 1) % interval and step + 1 < recipe.steps:
             continue
-        row = _summary(losses, trainer.psnr(validation), world)
+        row, scores = _summary(losses, trainer.psnr(validation), world)
         losses.clear()
         if not all(map(math.isfinite, row.values())):
             state.diverged = True  # The last good checkpoint stays as it is.
             break
-        state.history.append({"step": step + 1, **row, "learning_rate": trainer.rate})
-        if state.best_row is state.history[-1]:
-            state.best = trainer.kept_weights()
+        row = {"step": step + 1, **row, "learning_rate": trainer.rate}
+        state.record(row, scores, trainer.kept_weights())
         if rank == 0:
             if checkpoint:
                 contents = {"trainer": trainer.state_dict(), "progress": vars(state)}
@@ -109,13 +91,16 @@ def train(
     return state
 
 
-def _summary(losses: list[dict[str, Tensor]], psnr: float, world: int) -> dict[str, float]:
+def _summary(
+    losses: list[dict[str, Tensor]], scores: Tensor, world: int
+) -> tuple[dict[str, float], Tensor]:
     terms = {f"loss_{name}": torch.stack([t[name] for t in losses]).mean() for name in losses[0]}
     values = torch.stack(list(terms.values())).float()
-    values = torch.cat([values.sum()[None], values, values.new_tensor([psnr])])
+    values = torch.cat([values.sum()[None], values, scores.mean()[None], scores])
     if world > 1:  # All ranks then see the same numbers, and stop at the same step.
         dist.all_reduce(values)
-    return dict(zip(["loss", *terms, "validation_psnr"], (values / world).tolist(), strict=True))
+    means, scores = (values.cpu() / world).tensor_split([-len(scores)])
+    return dict(zip(["loss", *terms, "validation_psnr"], means.tolist(), strict=True)), scores
 
 
 def save(path: Path, contents: dict[str, Any]) -> None:

@@ -57,7 +57,7 @@ def make_optimisers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Opti
     rest: list[nn.Parameter] = []
     for name, parameter in network.named_parameters():
         is_matrix = parameter.ndim > 1 and min(parameter.flatten(1).shape) >= _MIN_RANK
-        starts_at_zero = name.startswith(("head", "modulations"))
+        starts_at_zero = not {"head", "slopes", "modulations"}.isdisjoint(name.split("."))
         (hidden if recipe.muon and is_matrix and not starts_at_zero else rest).append(parameter)
     adam = torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=_WEIGHT_DECAY, fused=True)
     return [adam, Muon(hidden, 0)] if hidden else [adam]

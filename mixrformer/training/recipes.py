@@ -12,6 +12,7 @@ class Recipe:
     epochs: int
     step_limits: tuple[int, int]
     batch_size: int = 16
+    """For each member of an ensemble."""
     learning_rate: float = 2e-3
     steps: int = 0
     """Set by `sized`."""
@@ -23,6 +24,8 @@ class Recipe:
     """Take the loss after the colour transfer, as the model is used."""
     muon: bool = True
     averaged_weights: bool = True
+    tint: float = 0.05
+    """Each channel of each raw picture is scaled by up to this share."""
     varied_water: float = 0.04
     """The share of training pictures whose exposure, veil and cast are changed."""
 
@@ -37,17 +40,10 @@ class Recipe:
         return replace(cls(**values), arch=Architecture.from_dict(values["arch"]))
 
 
+_SMALL = Architecture(window=(2, 8), working_size=64, statistics=True, slopes=True)
 RECIPES = {
-    "quick": Recipe(
-        Architecture(window=(2, 8), working_size=64, statistics=True),
-        epochs=52,
-        step_limits=(200, 2500),
-    ),
-    "full": Recipe(
-        Architecture(width=32, window=(2, 8), working_size=96, statistics=True),
-        epochs=52,
-        step_limits=(200, 100_000),
-    ),
+    "quick": Recipe(_SMALL, epochs=52, step_limits=(120, 2500)),
+    "full": Recipe(replace(_SMALL, members=6), epochs=52, step_limits=(120, 100_000)),
     "paper": Recipe(
         Architecture(),
         epochs=20,
@@ -58,6 +54,7 @@ RECIPES = {
         through_transfer=False,
         muon=False,
         averaged_weights=False,
+        tint=0,
         varied_water=0,
     ),
 }

@@ -47,9 +47,12 @@ class Trainer:
             mode = "default" if dist.is_initialized() else "reduce-overhead"
             self._objective = torch.compile(self._objective, mode=mode, dynamic=False)
 
-    def start_from(self, weights: dict[str, Tensor]) -> None:
+    def start_from(self, weights: dict[str, Tensor], share: float = 1.0) -> None:
+        """Take this share of each weight, and the rest from the present ones."""
+        own = self.model.network.state_dict()
+        mixed = {name: own[name].cpu().lerp(value, share) for name, value in weights.items()}
         for model in (self.model, self.kept):
-            model.network.load_state_dict(weights)
+            model.network.load_state_dict(mixed)
 
     def step(self, step: int, batch: Batch) -> dict[str, Tensor]:
         """The loss's terms, left on the device: nothing here waits for it."""
@@ -72,13 +75,15 @@ class Trainer:
         return {name: term.detach().clone() for name, term in terms.items()}
 
     @torch.no_grad()
-    def psnr(self, pairs: Tensor) -> float:
-        """Of the kept weights on stored pairs, as they would be used."""
+    def psnr(self, pairs: Tensor) -> Tensor:
+        """Of the kept weights on each stored pair, as they would be used."""
+        self.kept.eval()
         errors = []
         for chunk in pairs.split(max(1, _PIXELS_PER_PASS // pairs.shape[1] ** 2)):
             raw, reference = (chunk.permute(0, 3, 1, 2) / 255).chunk(2, 1)
             errors.append((self.kept(raw).clamp(0, 1) - reference).square().mean((1, 2, 3)))
-        return float(-10 * torch.cat(errors).clamp(min=1e-10).log10().mean())
+        self.kept.train()
+        return -10 * torch.cat(errors).clamp(min=1e-10).log10()
 
     def kept_weights(self) -> dict[str, Tensor]:
         return {k: v.to("cpu", copy=True) for k, v in self.kept.network.state_dict().items()}

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from mixrformer.data.fingerprints import fingerprint, has_twin, stack
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.torch_runner import TorchRunner
-from mixrformer.model.stored import STARTER, StoredModel
+from mixrformer.model.stored import FORMAT, STARTER, StoredModel
 from mixrformer.pictures.levels import resize
 from mixrformer.training.recipes import RECIPES
 from tests.making import gap, load
@@ -15,9 +16,10 @@ from tests.making import gap, load
 HERE = Path(__file__).parent
 
 
-def test_a_model_file_of_format_1():
-    model = StoredModel.load(HERE / "format-1.safetensors")
-    picture, expected = np.hsplit(load(HERE / "format-1.png"), 2)
+@pytest.mark.parametrize("format", range(1, FORMAT + 1))
+def test_a_model_file_of_each_format(format):
+    model = StoredModel.load(HERE / f"format-{format}.safetensors")
+    picture, expected = np.hsplit(load(HERE / f"format-{format}.png"), 2)
     assert gap(picture, expected) > 20
     assert gap(Engine(model)(picture), expected) <= 1
     assert gap(TorchRunner(model, "cpu")(picture, 1), expected) <= 1

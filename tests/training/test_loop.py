@@ -12,13 +12,16 @@ from mixrformer.training.dataset import stored_side
 from mixrformer.training.distributed import train_with_torchrun
 from mixrformer.training.loop import Task, train
 from mixrformer.training.optimisers import Muon
+from mixrformer.training.progress import Progress
 from mixrformer.training.recipes import RECIPES
 from mixrformer.training.trainer import Trainer
 from tests.making import scene
 from tests.processes import free_port
 
 CPU = torch.device("cpu")
-TINY = Architecture(width=12, levels=1, window=(2, 4), working_size=16, statistics=True)
+TINY = Architecture(
+    width=12, levels=1, window=(2, 4), working_size=16, statistics=True, slopes=True
+)
 
 
 @pytest.fixture
@@ -48,11 +51,53 @@ def same(one, other):
 def test_training_learns_and_keeps_the_best_weights(task):
     result = train(with_recipe(task, steps=60), CPU)
     fresh = Trainer(task.recipe, 0, CPU)
-    untrained = fresh.psnr(task.validation)
+    untrained = fresh.psnr(task.validation).mean()
     fresh.start_from(result.best)
-    best = max(row["validation_psnr"] for row in result.history)
-    assert fresh.psnr(task.validation) == pytest.approx(best)
+    best = next(r["validation_psnr"] for r in result.history if r["step"] == result.best_step)
+    assert fresh.psnr(task.validation).mean() == pytest.approx(best)
     assert best > untrained + 5
+
+
+@pytest.mark.parametrize(
+    ("later", "kept"),
+    [([21, 21, 21, 21], 2), ([18, 22, 19, 20.5], 2), ([19.5, 19.4, 19.6, 19.5], 1)],
+    ids=["better", "worse by chance", "surely worse"],
+)
+def test_later_weights_are_kept_unless_validation_shows_them_worse(later, kept):
+    progress = Progress()
+    for step, scores in enumerate(([20] * 4, later), 1):
+        progress.record({"step": step}, torch.tensor(scores).float(), {"of": torch.tensor(step)})
+    assert progress.best_step == progress.best["of"] == kept
+
+
+def test_small_losses_do_not_add_up_unseen():
+    progress, wobble = Progress(), torch.tensor([1.0, -1, 1, -1])
+    for step in range(1, 20):
+        progress.record({"step": step}, 20 - 0.1 * step + wobble * (step > 1), {})
+    assert progress.best_step == 6  # 0.5 dB under the peak, where the standard error is 0.58.
+
+
+@pytest.mark.parametrize(("steps", "share"), [(10, 0.95), (100, 0.5), (5000, 0.5)])
+def test_a_longer_training_keeps_less_of_its_start(task, monkeypatch, steps, share):
+    fresh = Trainer(task.recipe, task.seed, CPU).kept_weights()
+    start = {name: weight + 0.01 for name, weight in fresh.items()}
+    monkeypatch.setattr("mixrformer.training.trainer.make_optimisers", lambda *_: [])
+    interrupted(replace(with_recipe(task, steps=steps), start=start), Path("checkpoint"))
+    begun = loop.read_checkpoint(Path("checkpoint"), task.key)["progress"]["best"]
+    torch.testing.assert_close(begun, {name: w + 0.01 * share for name, w in fresh.items()})
+
+
+def test_an_ensembles_members_learn_apart_and_answer_together(task):
+    recipe = replace(task.recipe, arch=replace(TINY, members=2))
+    trainer, batches = Trainer(recipe, 0, CPU), Batches(task.training, recipe, 0, slice(None))
+    for step in range(3):
+        trainer.step(step, batches[step])
+    ensemble, small = trainer.model.network, batches[0].small
+    one, other = (member(small) for member in ensemble)
+    assert len(small) == 2 * recipe.batch_size
+    assert not torch.allclose(one, other, atol=1e-3)
+    torch.testing.assert_close(ensemble(small), torch.cat([one[:4], other[4:]]))
+    torch.testing.assert_close(ensemble.eval()(small), (one + other) / 2)
 
 
 def test_three_steps_and_three_more_equal_six(task):
@@ -99,7 +144,7 @@ def test_length_follows_the_data_and_memory_does_not():
 def test_augmentation_keeps_raw_and_reference_aligned(task):
     twins = task.training[..., :3].repeat(1, 1, 1, 2)
     for arch in (TINY, Architecture()):
-        recipe = replace(task.recipe, arch=arch, varied_water=0)
+        recipe = replace(task.recipe, arch=arch, varied_water=0, tint=0)
         batch = Batches(twins, recipe, 0, slice(None))[5]
         assert torch.equal(batch.raw, batch.reference)
 
@@ -119,7 +164,7 @@ def test_muon_matches_torchs():
 def test_two_processes_reach_the_weights_of_one(task, tmp_path):
     reports = []
     arguments = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()}"
-    task = with_recipe(task, steps=3)
+    task = with_recipe(task, steps=3, arch=replace(TINY, members=2))
     shared = train_with_torchrun(task, "cpu", tmp_path / "checkpoint", reports.append, arguments)
     alone = train(task, CPU)
     assert reports[-1] == shared.history
