@@ -1,10 +1,11 @@
 PYTHON ?= python3
 TESTS ?= tests/long
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
-	-c constraints.txt $(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)")
+UV_INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode \
+	$(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)")
+INSTALL := $(UV_INSTALL) --python $(BIN)/python -c constraints.txt
 
-.PHONY: all install test test-long lint
+.PHONY: all install test test-long test-lowest lint
 
 all: install
 	$(BIN)/mixrformer run --demo
@@ -24,6 +25,11 @@ test: install
 test-long: install
 	$(INSTALL) -e ".[dev,team]"
 	$(BIN)/pytest -q $(TESTS)
+
+test-lowest: install
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(UV_INSTALL) --python .venv/lowest --resolution lowest-direct -e ".[dev]"
+	.venv/lowest/bin/pytest -q -n 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

@@ -34,9 +34,11 @@ def variants(vgg: str) -> dict[str, Recipe]:
         "An MLP for ConvGLU": network(conv_glu=False),
         "Without coarse skips": network(coarse_skips=False),
         "Without whole-picture statistics": network(statistics=False),
+        "Without the slopes": network(slopes=False),
         "Loss before the colour transfer": replace(quick, through_transfer=False),
         "AdamW alone, without Muon": replace(quick, muon=False),
         "Without averaged weights": replace(quick, averaged_weights=False),
+        "Without the tint": replace(quick, tint=0),
         "Without varied water": replace(quick, varied_water=0),
         "The paper's loss without its VGG term (MSE)": replace(quick, paper_loss=True),
         "The paper's loss (MSE + VGG)": replace(quick, paper_loss=True, perceptual_weights=vgg),
@@ -53,7 +55,7 @@ def validated(task: Task) -> float:
 
 def main(
     dive: Path,
-    steps: int = 300,
+    steps: int = 200,
     seeds: int = 2,
     vgg: str = "timm/vgg19.tv_in1k",
     processes: int = cores(),

@@ -34,8 +34,8 @@ def trained(
         for step in half:
             terms = trainer.step(step, batches[step])
         next(iter(terms.values())).item()  # Waits for the device.
-        rate = len(half) * recipe.batch_size / (time.perf_counter() - start)
-    return trainer, trainer.psnr(pairs), rate
+        rate = len(half) * batches.size / (time.perf_counter() - start)
+    return trainer, float(trainer.psnr(pairs).mean()), rate
 
 
 def main(device: torch.device, steps: int) -> int:
@@ -48,9 +48,8 @@ def main(device: torch.device, steps: int) -> int:
     print("| --- " * 6 + "|")
     failures = 0
     for name, recipe in RECIPES.items():
-        recipe = replace(
-            recipe, steps=100_000
-        )  # Long enough to be compiled; only the start is run.
+        # Long enough to be compiled; only the start is run.
+        recipe = replace(recipe, steps=100_000)
         _, expected, _ = trained(recipe, pairs, CPU, steps, plain=True)
         _, plain, plain_rate = trained(recipe, pairs, device, steps, plain=True)
         trainer, fast, fast_rate = trained(recipe, pairs, device, steps, plain=False)

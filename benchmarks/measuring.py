@@ -13,8 +13,8 @@ from tests.processes import activated, free_port
 MIXRFORMER = Path(sys.executable).with_name("mixrformer")
 # Reports the peak memory of a command's largest process, in kB, as its last line.
 _PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    "import resource, subprocess, sys; status = subprocess.call(sys.argv[1:]);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
 )
 
 
@@ -29,7 +29,7 @@ def medians(*rivals: Callable[[], object], rounds: int, warm: bool = True) -> li
     return [statistics.median(own[warm:]) for own in times]
 
 
-def run(*command: object, cwd: Path | None = None) -> str:
+def run(*command: object, cwd: Path | None = None, status: int = 0) -> str:
     done = subprocess.run(
         list(map(str, command)),
         cwd=cwd,
@@ -37,15 +37,17 @@ def run(*command: object, cwd: Path | None = None) -> str:
         capture_output=True,
         text=True,
     )
-    if done.returncode:
+    if done.returncode != status:
         sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
 
 
-def cost(*command: object, cwd: Path | None = None) -> tuple[float, float]:
+def cost(*command: object, cwd: Path | None = None, status: int = 0) -> tuple[float, float]:
     """Seconds, and the peak memory in gigabytes."""
     start = time.perf_counter()
-    kilobytes = int(run(sys.executable, "-c", _PEAK, *command, cwd=cwd).splitlines()[-1])
+    kilobytes = int(
+        run(sys.executable, "-c", _PEAK, *command, cwd=cwd, status=status).splitlines()[-1]
+    )
     return time.perf_counter() - start, kilobytes / (1e9 if sys.platform == "darwin" else 1e6)
 
 

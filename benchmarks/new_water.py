@@ -33,7 +33,7 @@ def weights_of(model: StoredModel) -> Weights:
 def scored(weights: Weights, pairs: torch.Tensor) -> float:
     trainer = Trainer(QUICK, 0, CPU)
     trainer.start_from(weights)
-    return trainer.psnr(pairs)
+    return float(trainer.psnr(pairs).mean())
 
 
 def unseen(pairs: torch.Tensor, model: StoredModel) -> torch.Tensor:

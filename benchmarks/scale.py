@@ -1,8 +1,7 @@
-"""The pipeline on a large archive: the first pass, a small addition, and training's memory."""
+"""How time and memory grow, from the usual size to ten times that."""
 
-import os
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -10,70 +9,87 @@ import numpy as np
 import typer
 from PIL import Image
 
-from benchmarks.measuring import MIXRFORMER, header, new_workspace, peak_gigabytes, row, run, shown
-from mixrformer.parallel import cores, in_parallel
+from benchmarks.making import FULL_HD, add_dive, new_workspace, write_video
+from benchmarks.measuring import MIXRFORMER, cost, header, row, shown
+from mixrformer.data.demo import simulate_pair
+from tests.oversized import capped, oversized
 
-DVC = MIXRFORMER.with_name("dvc")
-
-
-def add_dive(dive: Path, numbers: range, size: tuple[int, int]) -> None:
-    """Different scenes, with the grain and so the file size of real photos."""
-    grain = np.random.default_rng(0).normal(128, 30, (*size[::-1], 3)).clip(0, 255)
-    texture = Image.fromarray(grain.astype(np.uint8))
-    for role in ("raw", "reference"):
-        (dive / role).mkdir(parents=True)
-
-    def write(number: int) -> None:
-        blotches = np.random.default_rng(number).integers(256, size=(18, 24, 3), dtype=np.uint8)
-        clear = Image.blend(Image.fromarray(blotches).resize(size, Image.BILINEAR), texture, 0.2)
-        murky = Image.blend(clear, Image.new("RGB", size, (10, 130, 150)), 0.5)
-        for role, image in (("raw", murky), ("reference", clear)):
-            image.save(dive / role / f"{number}.jpg", quality=92)
-
-    for _ in in_parallel(write, numbers, cores()):
-        pass
-
-
+Costs = Iterator[tuple[str, tuple[float, float]]]
+_TESTS = 50
 app = typer.Typer()
 
 
+def archive(scratch: Path, times: int) -> Costs:
+    root, pairs = new_workspace(scratch, steps=20), 2500 * times
+    add_dive(root / "data/archive", range(pairs), (256, 256))
+    (root / "data/archive/test.txt").write_text("\n".join(map(str, range(_TESTS))))
+    for stage in ("ingest", "pair", "validate", "train"):
+        yield f"`{stage}`: 5,000 pictures", cost(MIXRFORMER, "stage", stage, cwd=root)
+
+
+def mosaic(scratch: Path, times: int) -> Costs:
+    side = round((20e6 * times) ** 0.5)
+    image = Image.fromarray(_reef()).resize((side, side), Image.BILINEAR)
+    for name in ("JPEG", "TIFF"):
+        image.save(file := scratch / f"mosaic.{name.lower()}")
+        yield f"`enhance`: a {name} of 20 megapixels", _enhancing(file)
+
+
+def video(scratch: Path, times: int) -> Costs:
+    reef, count = _reef(), 6 * 60 * 30 * times
+    panning = (reef[100:172, abs(i % 400 - 200) :][:, :128].copy() for i in range(count))
+    yield "`enhance`: 6 minutes of video", _enhancing(write_video(scratch / "pan.mp4", panning))
+
+
+def _reef() -> np.ndarray:
+    return simulate_pair(np.random.default_rng(0), 400)[0]
+
+
+def _enhancing(file: Path) -> tuple[float, float]:
+    return cost(MIXRFORMER, "enhance", file, "-o", file.with_name("out"), "--model", "starter")
+
+
 @app.command()
-def addition(pictures: int = 10_000, added: int = 100, width: int = 1920) -> None:
+def tenfold(only: Annotated[str, typer.Option(help="archive, mosaic or video.")] = "") -> None:
+    """Each job at its usual size, and at ten times that."""
+    header("Job", "Time", "Tenfold", "Ratio", "Peak memory", "Tenfold")
+    for job in (job for job in (archive, mosaic, video) if only in ("", job.__name__)):
+        with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+            usual, large = dict(job(Path(one), 1)), dict(job(Path(other), 10))
+        for name in usual:
+            times, peaks = zip(usual[name], large[name], strict=True)
+            ratio = f"{times[1] / times[0]:.1f}"
+            row(name, *map(shown, times), ratio, *(f"{peak:.2f} GB" for peak in peaks))
+
+
+@app.command()
+def refusals() -> None:
+    """Files past each limit, with 1 GB of memory at most."""
+    header("File", "Refused in", "Peak memory")
+    with tempfile.TemporaryDirectory() as scratch:
+        for file in oversized(Path(scratch)):
+            command = MIXRFORMER, "enhance", file, "-o", Path(scratch, "out")
+            seconds, peak = cost(*capped(*command), status=1)
+            row(file.name, shown(seconds), f"{peak:.2f} GB")
+
+
+@app.command()
+def addition(pictures: int = 10_000, added: int = 100) -> None:
     """Time `dvc repro validate`, which is all that comes before training."""
-    size = width, width * 9 // 16
     with tempfile.TemporaryDirectory() as scratch:
         root = new_workspace(Path(scratch))
-        path = f"{MIXRFORMER.parent}{os.pathsep}{os.environ['PATH']}"
 
         def timed(stage: str) -> float:
-            start = time.perf_counter()
-            run(DVC, "repro", stage, cwd=root, PATH=path)
-            return time.perf_counter() - start
+            return cost("dvc", "repro", stage, cwd=root)[0]
 
-        add_dive(root / "data/archive", range(pictures // 2), size)
+        add_dive(root / "data/archive", range(pictures // 2), FULL_HD)
         first, rest = timed("ingest"), timed("validate")
-        add_dive(root / "data/new", range(pictures, pictures + added // 2), size)
+        add_dive(root / "data/new", range(pictures, pictures + added // 2), FULL_HD)
         later = timed("validate")
     header(
         "First ingest", "Then pair and validate", f"All three with {added} more", "Of the ingest"
     )
     row(shown(first), shown(rest), shown(later), f"{later / first:.2f}")
-
-
-@app.command()
-def memory(
-    pairs: Annotated[int, typer.Option(help="For training and validation.")] = 20_000,
-) -> None:
-    """The peak memory of each stage."""
-    with tempfile.TemporaryDirectory() as scratch:
-        root = new_workspace(Path(scratch), steps=20)
-        add_dive(root / "data/archive", range(pairs + 50), (256, 256))
-        (root / "data/archive/test.txt").write_text("\n".join(map(str, range(50))))
-        header("Stage", "Time", "Peak memory")
-        for stage in ("ingest", "pair", "validate", "train"):
-            start = time.perf_counter()
-            peak = peak_gigabytes(MIXRFORMER, "stage", stage, cwd=root)
-            row(stage, shown(time.perf_counter() - start), f"{peak:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,12 @@ class UserError(ValueError):
     """Names the file or setting, the problem and the remedy. Shown without a traceback."""
 
 
+MENDABLE = (UserError, OSError, MemoryError)
+
+
 def explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Close other programs, or lower MIXRFORMER_THREADS."
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:
         return "The disk is full. Free some space and run again: finished work is kept."
     return str(error)
@@ -18,8 +23,8 @@ def explain(error: Exception) -> str:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """End the process with one line and status 1 on a user's mistake or a failing disk."""
+    """End the process with one line and status 1 on an error that the user can mend."""
     try:
         yield
-    except (UserError, OSError) as error:
+    except MENDABLE as error:
         sys.exit(f"Error: {explain(error)}")

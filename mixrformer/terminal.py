@@ -1,6 +1,7 @@
 """What users see in the terminal. Their own text is never read as markup."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from rich.console import Console
@@ -8,7 +9,9 @@ from rich.progress import (
     BarColumn,
     MofNCompleteColumn,
     Progress,
+    SpinnerColumn,
     TextColumn,
+    TimeElapsedColumn,
     TimeRemainingColumn,
 )
 from rich.table import Table
@@ -47,6 +50,17 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def waiting(title: str) -> Iterator[None]:
+    """Show that work of unknown length is going on, and for how long it has."""
+    columns = SpinnerColumn(), TextColumn(title, markup=False), TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        bar.add_task(title)
+        yield
 
 
 def progress(items: Iterable[T], title: str, total: int | None) -> Iterator[T]:

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.making import command, load, save
+from tests.making import command, load, make_dive, save, scene
 from tests.processes import answers, free_port, start, wait_until
+from tests.workspaces import stages
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not BROWSER and "CI" not in os.environ, reason="needs Chromium")
@@ -37,6 +38,21 @@ def test_the_slider_shows_before_and_after(page, picture, model_file):
         page.locator(".slider").screenshot(path="shown.png")
         shown = load("shown.png")[4:90, 4:120, :3].mean((0, 1))
         assert shown == pytest.approx(load(file)[4:90, 4:120].mean((0, 1)), abs=3)
+
+
+def test_the_data_report_shows_what_was_set_aside_with_names_as_text(page):
+    command("init", ".")
+    dive = make_dive(Path("data/<b>reef, é"), range(4))
+    save(dive / "reference/0.png", scene(9)[1])
+    (dive / "raw/<img src=x onerror=alert(1)>.jpg").touch()
+    stages("ingest", "pair", "validate")
+    page.set_viewport_size({"width": 800, "height": 600})
+    page.goto(Path("reports/data.html").absolute().as_uri())
+    expect(page.locator(".notice")).to_contain_text("Grade 17 more")
+    expect(page.locator("tr", has_text="<b>reef, é/raw/0.png")).to_contain_text("another scene")
+    expect(page.locator("tr", has_text="<img src=x")).to_contain_text("not a JPEG")
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [96] * 8
+    assert page.evaluate("document.documentElement.scrollWidth") <= 800
 
 
 def test_the_served_page_enhances_a_photo_and_explains_a_wrong_file(

@@ -59,7 +59,7 @@ def export(
         Literal["uint8", "float32"], Option(help="The type of the input and output.")
     ] = "uint8",
 ) -> None:
-    """Write one ONNX file, from an HxWx3 picture of any size to the enhanced one."""
+    """Write the model as one ONNX file, for pictures of any size."""
     from mixrformer.enhancer import find_model
     from mixrformer.files import written_whole
     from mixrformer.terminal import say

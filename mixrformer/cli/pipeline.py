@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from mixrformer.errors import UserError, explain
+from mixrformer.errors import MENDABLE, explain
 from mixrformer.workspace import Workspace
 
 _ADD_DIVES = (
@@ -34,7 +34,7 @@ def run(
         bool, Option("--demo", help="Simulate a dive if the workspace has never had one.")
     ] = False,
 ) -> None:
-    """Check the dives, train if anything is new, gate, promote and enhance."""
+    """Check the dives, train on what is new, and enhance."""
     from mixrformer.data.layout import DEMO
     from mixrformer.files import walk
     from mixrformer.pipeline import repro
@@ -59,10 +59,10 @@ def run(
 def new_lineage(
     reason: Annotated[str, Option(help="Recorded with the request.")] = "",
 ) -> None:
-    """Split afresh and train from scratch, gated against the baselines alone.
+    """Split afresh and train from scratch.
 
-    For when no fair comparison with the champion is possible. It keeps its place until a
-    candidate passes.
+    For when no fair comparison with the champion is possible: the gate uses the baselines alone.
+    The champion keeps its place until a candidate passes.
     """
     from mixrformer.cli.models import open_registry
     from mixrformer.registry.lineage import start_lineage
@@ -103,6 +103,7 @@ def stage(name: Literal["ingest", "pair", "validate", "train", "enhance"]) -> No
 
     from mixrformer.pipeline.processes import taking_down_children
     from mixrformer.pipeline.repro import LAST_ERROR
+    from mixrformer.terminal import waiting
 
     workspace = Workspace.require()
     try:
@@ -110,8 +111,9 @@ def stage(name: Literal["ingest", "pair", "validate", "train", "enhance"]) -> No
         with taking_down_children(), workspace.lock("stage", "another stage"):
             workspace.settings()
             workspace.params()
-            _run_stage(name, workspace)
-    except (UserError, OSError) as error:
+            with waiting(f"Stage {name}"):
+                _run_stage(name, workspace)
+    except MENDABLE as error:
         with suppress(OSError):
             workspace.state(LAST_ERROR).write_text(explain(error), "utf-8", "replace")
         raise

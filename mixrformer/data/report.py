@@ -18,6 +18,7 @@ def data_report(
     rows: Sequence[Pair],
     validation: Validation,
     advice: str | None,
+    hints: Sequence[str],
     cache: Cache,
 ) -> str:
     by_path = {picture.path: picture for picture in pictures}
@@ -49,6 +50,7 @@ def data_report(
         "data_report.html",
         validation=validation,
         advice=advice,
+        hints=hints,
         counts=counts,
         columns=(*SPLITS, "set aside", "ungraded"),
         simulated={picture.dive for picture in pictures if picture.simulated},

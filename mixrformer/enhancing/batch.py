@@ -13,7 +13,7 @@ from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Job
 from mixrformer.enhancing.photos import enhance_photo, shared_field
 from mixrformer.enhancing.records import Record, record_in
-from mixrformer.errors import UserError
+from mixrformer.errors import MENDABLE, UserError, explain
 from mixrformer.files import digest, file_hash, written_whole
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import is_camera_raw, is_video
@@ -53,10 +53,10 @@ def enhance_files(jobs: Sequence[Job], engine: Engine, options: Options) -> Tall
         own = engine if is_video(job.source) else for_photos
         try:
             return _enhance(job, own, options, fields.get(job.source.parent))
-        except (UserError, OSError) as error:
+        except MENDABLE as error:
             if isinstance(error, OSError) and error.errno == errno.ENOSPC:
                 raise
-            return error
+            return UserError(explain(error))  # The error itself would keep its photo in memory.
 
     def outcomes() -> Iterator[tuple[Job, str | Exception]]:
         results = in_parallel(attempt, photos, threads + (threads > 1))  # One waits for the disk.

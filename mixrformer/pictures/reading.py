@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from mixrformer.pictures.levels import resize
 from mixrformer.pictures.orientation import upright
 from mixrformer.pictures.photo import MAX_FILE_BYTES, Photo, check_size
 
+_LARGE_BYTES = 100_000_000  # Worth a look at its header before it is hashed and read.
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 # Survey mosaics pass Pillow's own limit; `check_size` takes its place.
@@ -31,7 +33,20 @@ def check_file(path: Path) -> os.stat_result:
     stat = path.stat()
     if stat.st_size > MAX_FILE_BYTES:
         raise UserError(f"it is over the limit of {MAX_FILE_BYTES // 10**9} GB for a photo")
+    if stat.st_size > _LARGE_BYTES:
+        check_size(*_stated_size(path))
     return stat
+
+
+def _stated_size(path: Path) -> tuple[int, int]:
+    """From the header alone. A file that it cannot tell of is left to its decoder."""
+    import tifffile
+
+    with suppress(Exception), tifffile.TiffFile(path) as file:
+        return file.pages.first.imagelength, file.pages.first.imagewidth
+    with suppress(Exception), Image.open(path, formats=("JPEG", "PNG", "BMP")) as image:
+        return image.height, image.width
+    return 0, 0
 
 
 def read_photo(path: Path, at_least: int | None = None) -> Photo:

@@ -43,7 +43,10 @@ def folder_pairs(folder: Path, threads: int) -> list[Pair]:
     rows = [row for row in rows if row.reference and {row.raw, row.reference} & wanted]
     pairs = [replace(row, scene=row.scene or row.raw) for row in rows if row.raw]
     if not pairs:
-        raise UserError(f"{folder} holds no pairs. It needs raw/ and reference/, or their like.")
+        raise UserError(
+            f"{folder} holds no pairs. Give the folder above raw/ and "
+            "reference/ (or input/ and GT/, or their like)."
+        )
     notes = [f"Not scored: {p.path}: {p.problem}" for p in pictures if p.problem]
     notes += [f"Not scored: {row.reference}: {row.problem}" for row in rows if not row.raw]
     notes += [f"Scored, though doubtful: {p.raw}: {p.problem}" for p in pairs if p.problem]

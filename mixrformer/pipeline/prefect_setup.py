@@ -14,7 +14,9 @@ def configure_prefect(workspace: Workspace) -> None:
     for name, value in {
         "PREFECT_HOME": str(home),
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
-        "PREFECT_LOGGING_LEVEL": "CRITICAL",  # Our own messages say what went wrong.
+        # Prefect's log goes to its pages alone. In the terminal, our own messages tell it all.
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+        "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
         "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
         "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
         "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "true",

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from mixrformer.errors import UserError
+from mixrformer.terminal import waiting
 
 _GRACE_SECONDS = 10
 _START_SECONDS = 300
@@ -52,13 +53,16 @@ def start_server(
     with log.open("wb") as output:
         server = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
     deadline = time.monotonic() + _START_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
-        with (
-            suppress(OSError, HTTPException),
-            closing(HTTPConnection("127.0.0.1", port, 5)) as link,
-        ):
-            link.request("GET", f"/{health}")
-            if link.getresponse().status == HTTPStatus.OK:
-                return server
-        time.sleep(0.2)
-    raise UserError(f"The server did not start. Its messages are in {log}")
+    with waiting("Starting the server"):
+        while not _answers(port, health):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise UserError(f"The server did not start. Its messages are in {log}")
+            time.sleep(0.2)
+    return server
+
+
+def _answers(port: int, path: str) -> bool:
+    with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, 5)) as link:
+        link.request("GET", f"/{path}")
+        return link.getresponse().status == HTTPStatus.OK
+    return False

@@ -38,6 +38,7 @@ def pair(workspace: Workspace) -> None:
 
 
 def validate(workspace: Workspace) -> None:
+    from mixrformer.data.misplaced import misplaced_grades
     from mixrformer.data.readiness import shortfall
     from mixrformer.data.report import data_report
     from mixrformer.data.validate import validate
@@ -47,12 +48,19 @@ def validate(workspace: Workspace) -> None:
     rows = read_manifest(workspace.manifest("pairs"), Pair)
     result = validate(pictures, rows, params.validate_)
     advice = shortfall(result.valid, params.gate.min_test_scenes)
+    hints = list(misplaced_grades(rows))
     with Cache(workspace.state(FILE_NAME)) as cache:
-        write_text(workspace.root / _REPORT, data_report(pictures, rows, result, advice, cache))
+        page = data_report(pictures, rows, result, advice, hints, cache)
+    write_text(workspace.root / _REPORT, page)
     say(
         f"{counted(len(result.valid), 'pair')} in use, {len(result.set_aside)} set aside: {_REPORT}"
     )
     say_some([f"{p.raw or p.reference}: {p.problem}" for p in result.set_aside], "in the report")
+    say_some(hints, "in the report")
     if result.unfit:
+        if workspace.may_have_registry:  # The run ends here, before the train stage would do it.
+            from mixrformer.pipeline.training_stage import retire_demo
+
+            retire_demo(workspace)
         raise UserError(f"The data is unfit for training. {result.unfit}")
     write_manifest(workspace.manifest("valid"), Pair, result.valid)

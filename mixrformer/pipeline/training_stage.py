@@ -21,7 +21,7 @@ def train(workspace: Workspace, flow: Callable[[Workspace], str]) -> None:
     with store.reachable():
         trial = Trial.of(workspace)
         trial.close_abandoned_runs()
-        _retire_demo(workspace, trial.registry)
+        retire_demo(workspace)
         run = None
         if advice := shortfall(trial.pairs, trial.params.gate.min_test_scenes):
             say(f"Training is skipped: too few pairs. {advice}")
@@ -45,11 +45,12 @@ def _explain(reasons: list[str]) -> None:
         say(f"  {reason}")
 
 
-def _retire_demo(workspace: Workspace, registry: Registry) -> None:
+def retire_demo(workspace: Workspace) -> None:
     pictures = read_manifest(workspace.manifest("pictures"), Picture)
     if all(picture.simulated or picture.problem for picture in pictures):
         return
-    with registry.changing():
+    registry = Registry(Store(workspace))
+    with registry.store.reachable(), registry.changing():
         champion = registry.champion()
         if registry.versions() and not registry.note(_REAL_DIVES):
             registry.set_note(_REAL_DIVES, {"arrived": "true"})

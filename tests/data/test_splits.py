@@ -1,13 +1,18 @@
 import shutil
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components
 
-from mixrformer.data.manifests import Picture
+from mixrformer.data.fingerprints import similarities
+from mixrformer.data.manifests import Picture, Placement
 from mixrformer.data.readiness import shortfall
+from mixrformer.data.scenes import group_scenes
 from mixrformer.data.splits import split
 from mixrformer.params import PairParams
 from mixrformer.pictures.levels import resize
@@ -105,3 +110,23 @@ def test_whatever_arrives_no_scene_is_in_use_in_two_splits(rounds):
             used[raw.captured_at].add(row.split)
             used[raw.captured_at + 1].add(row.split)
         assert all(len(splits) == 1 for splits in used.values())
+
+
+@given(st.integers(0, 1000), st.integers(0, 40))
+def test_scenes_are_the_connected_groups_of_near_duplicates(seed, already_placed):
+    rng = np.random.default_rng(seed)
+    drifting = rng.normal(0, 14, (40, 256)) * rng.choice([0.3, 1, 4], (40, 1))
+    for i in range(1, 40):  # Chains, in which a frame is like its neighbours alone.
+        drifting[i] += 0.8 * drifting[i - 1]
+    prints = rng.permutation(drifting.clip(-127, 127).astype(np.int8))
+    rows = [Placement(f"{i:02}", p.tobytes(), None, None, "", "") for i, p in enumerate(prints)]
+    with patch("mixrformer.data.scenes.BLOCK", 7):
+        first = group_scenes([], rows[:already_placed], [], PairParams())
+        old = [replace(row, scene=first[row.sha256]) for row in rows[:already_placed]]
+        scenes = group_scenes(old, rows[already_placed:], [], PairParams())
+    ((_, alike),) = similarities(prints, prints)
+    count, labels = connected_components(alike >= PairParams().duplicate_similarity)
+    assert 1 < count < 40
+    assert scenes == {
+        f"{i:02}": f"{(labels == label).argmax():02}" for i, label in enumerate(labels)
+    }

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mixrformer.data.misplaced import misplaced_grades
 from mixrformer.data.report import data_report
 from mixrformer.pictures.levels import resize
 from tests.making import make_dive, save, scene
@@ -35,7 +36,7 @@ def test_each_bad_pair_is_set_aside_with_its_reason(dives):
     assert all(word in reasons[number] for number, (_, word) in faults.items()), reasons
     assert (len(result.valid), result.unfit) == (10, None)
 
-    page = data_report(dives.pictures, dives.rows, result, None, dives.cache)
+    page = data_report(dives.pictures, dives.rows, result, None, [], dives.cache)
     assert all(f"&lt;b&gt;d/raw/{name}.png" in page for name in [*faults, "broken"])
     assert "<b>d" not in page
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
@@ -57,3 +58,13 @@ def test_few_or_no_pairs_are_not_unfit(dives):
     shutil.copytree("data/ungraded/raw", "data/ungraded/reference")
     result = dives.validate()
     assert (len(result.set_aside), result.unfit) == (3, None)
+
+
+def test_grades_in_a_folder_of_unknown_name_are_pointed_out(dives):
+    make_dive(Path("data/mine"), range(4), "DCIM", "Lightroom exports")
+    make_dive(Path("data/ungraded"), range(4, 10), reference=None)
+    for number in range(6):
+        save(Path(f"data/time-lapse/{number}.png"), scene(0)[0] // (1 + number % 2))
+    (hint,) = misplaced_grades(list(dives.pair().values()))
+    assert hint.startswith("mine/Lightroom exports/0.png looks like a grade of mine/DCIM/0.png")
+    assert hint.endswith("data/mine/reference/")

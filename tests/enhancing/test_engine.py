@@ -1,3 +1,6 @@
+from functools import partial
+
+import imagecodecs
 import numpy as np
 import pytest
 import torch
@@ -7,10 +10,11 @@ from hypothesis import strategies as st
 from mixrformer import Enhancer
 from mixrformer.enhancing import torch_runner
 from mixrformer.enhancing.engine import Engine, NonFiniteOutput
-from mixrformer.enhancing.pixels import apply_field, working_copy
+from mixrformer.enhancing.pixels import apply_field, recolour, working_copy
 from mixrformer.errors import UserError
 from mixrformer.model import picture_model, transfer
 from mixrformer.model.architecture import Architecture
+from mixrformer.pictures import colour
 from mixrformer.pictures.levels import from_unit, resize, to_unit
 from tests.making import gap, random_model, scene
 
@@ -109,3 +113,13 @@ def test_tiles_at_native_size_leave_no_seam(monkeypatch, levels, window):
     engine._torch.model.register_forward_hook(lambda *_: calls.append(1))
     assert gap(engine(picture), whole) < 1e-3
     assert len(calls) == 9
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("uint8", 4), ("uint16", 4)])
+def test_converting_each_colour_once_equals_converting_each_pixel(dtype, channels):
+    top = np.iinfo(dtype).max
+    pixels = np.random.default_rng(0).integers(top + 1, size=(700, 801, channels), dtype=dtype)
+    convert = partial(colour.to_srgb, profile=imagecodecs.cms_profile("adobergb"))
+    expected = np.dstack([convert(pixels[..., :3]), pixels[..., 3:]])
+    recolour(pixels, convert)
+    assert np.array_equal(pixels, expected)

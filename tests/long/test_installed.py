@@ -1,4 +1,4 @@
-"""The wheel in an environment of its own, which is never activated."""
+"""The installed package in an environment of its own, which is never activated."""
 
 import os
 import shutil
@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.making import make_dive
-from tests.processes import shell
+from tests.processes import free_port, shell, wait_until
 from tests.workspaces import set_params
 
 CHECKOUT = Path(__file__).parents[2]
@@ -24,21 +26,25 @@ sys.addaudithook(watch)
 """
 
 
-def test_the_installed_package_works_alone_and_phones_nobody(tmp_path):
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_installed_package_works_alone_and_phones_nobody(tmp_path, origin):
     shell(tmp_path, "git", "clone", "--quiet", CHECKOUT, "source")
     environment = tmp_path / "an environment"
     shell(tmp_path, "uv", "venv", "--python", sys.executable, environment)
-    shell(tmp_path, "uv", "build", "--wheel", "source", "-o", ".")
+    package = f"git+{(tmp_path / 'source').as_uri()}"
+    if origin == "wheel":
+        shell(tmp_path, "uv", "build", "--wheel", "source", "-o", ".")
+        (package,) = tmp_path.glob("*.whl")
     links = ["--find-links", os.environ["PIP_FIND_LINKS"]] if "PIP_FIND_LINKS" in os.environ else []
     install = "uv", "pip", "install", "--compile-bytecode", "--python", environment, *links
-    shell(tmp_path, *install, "-c", "source/constraints.txt", *tmp_path.glob("*.whl"))
+    shell(tmp_path, *install, "-c", "source/constraints.txt", package)
     shutil.rmtree(tmp_path / "source")
     (packages,) = environment.glob("lib/*/site-packages")
     (packages / "sitecustomize.py").write_text(WATCH)
     assert not (packages / "flows").exists()
 
     bare = {
-        "PATH": "/usr/bin:/bin",
+        "PATH": str(tmp_path / "nothing, not even git"),
         "HOME": str(tmp_path),
         "CONNECTIONS": str(tmp_path / "out.txt"),
     }
@@ -57,4 +63,17 @@ def test_the_installed_package_works_alone_and_phones_nobody(tmp_path):
     assert "With the starter model" in mixrformer(root, "enhance", "data/reef/raw", "-o", "out")
     set_params(root, train={"steps": 30})
     assert "Version 1 was promoted" in mixrformer(root, "run")
+
+    make_dive(root / "data/wreck", range(20, 23), reference=None)
+    log, port = tmp_path / "schedule.log", str(free_port())
+    command = [environment / "bin/mixrformer", "schedule", "--every", "1h", "--port", port]
+    bare["MIXRFORMER_SETTLE_SECONDS"] = "0"
+    with log.open("w") as output:
+        schedule = subprocess.Popen(command, cwd=root, env=bare, stdout=output, stderr=output)
+    try:
+        wait_until(lambda: "up to date" in log.read_text() or "Error" in log.read_text())
+    finally:
+        schedule.terminate()
+        schedule.wait()
+    assert len(list(root.glob("enhanced/wreck/raw/*"))) == 3, log.read_text()
     assert not (tmp_path / "out.txt").exists()

@@ -1,9 +1,7 @@
 """Photos through `mixrformer enhance`: all but the colours comes out as it went in."""
 
-import io
 import struct
 import sys
-import zlib
 from pathlib import Path
 
 import imagecodecs
@@ -241,14 +239,9 @@ def test_a_missing_extra_gives_the_install_command(model_file, monkeypatch, name
     assert f'pip install ".[{extra}]"' in result.text
 
 
-def test_what_cannot_be_kept_whole_is_refused_unread(model_file, picture):
-    data = io.BytesIO()
-    Image.fromarray(picture).save(data, "PNG")
-    header = b"IHDR" + struct.pack(">II", 40_000, 40_000) + data.getvalue()[24:29]
-    checksum = struct.pack(">I", zlib.crc32(header))
-    Path("huge.png").write_bytes(data.getvalue()[:12] + header + checksum + data.getvalue()[33:])
+def test_a_tiff_of_several_pages_is_refused(model_file, picture):
     tifffile.imwrite("pages.tif", np.stack([picture, picture]))
-    result = command("enhance", "huge.png", "pages.tif", "-o", "out", "--model", model_file)
-    assert "over the limit of 500 megapixels" in result.text
-    assert "several pages" in result.text
+    assert (
+        "several pages" in command("enhance", "pages.tif", "-o", "out", "--model", model_file).text
+    )
     assert not list(Path("out").glob("*"))

@@ -104,6 +104,12 @@ def test_the_demo_model_retires_when_real_pictures_arrive_and_never_returns(work
     simulate_dive(Path("data/demo"), pairs=20, width=128)
     assert "(trained on simulated pictures) was promoted" in stages()
 
+    make_dive(Path("data/swapped"), range(10), "reference", "raw")
+    stages("ingest", "pair")
+    assert "unfit" in command("stage", "validate").text
+    assert registry().champion() is None
+    shutil.rmtree("data/swapped")
+
     make_dive(Path("data/real"), range(3))
     text = stages()
     assert "Grade 17 more pictures" in text
