@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.processes import activated, free_port
+from mixrformer.pipeline.processes import free_port
+from tests.processes import activated
 
 MIXRFORMER = Path(sys.executable).with_name("mixrformer")
 # Reports the peak memory of a command's largest process, in kB, as its last line.

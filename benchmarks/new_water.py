@@ -45,6 +45,11 @@ def everything(data: sets.Splits) -> torch.Tensor:
     return torch.cat([data.train, data.validation, data.test])
 
 
+def with_full_contrast(pairs: torch.Tensor) -> torch.Tensor:
+    restyled = [np.dstack([pair[..., :3], stretch(pair[..., 3:])]) for pair in pairs.numpy()]
+    return torch.from_numpy(np.stack(restyled))
+
+
 app = typer.Typer()
 Model = Annotated[Path, typer.Argument(help="A model that was not trained on the set.")]
 
@@ -53,8 +58,7 @@ Model = Annotated[Path, typer.Argument(help="A model that was not trained on the
 def full_contrast(model: Model, dive: Path) -> None:
     """Against the set's references, with their levels stretched to the full range."""
     stored = StoredModel.load(model)
-    pairs = unseen(everything(sets.load(dive)), stored).numpy()
-    pairs[..., 3:] = [stretch(pair[..., 3:]) for pair in pairs]
+    pairs = with_full_contrast(unseen(everything(sets.load(dive)), stored)).numpy()
     header("Pictures", "Model", *BASELINES)
     means = [np.mean([psnr(f(p[..., :3]), p[..., 3:]) for p in pairs]) for f in BASELINES.values()]
     ours = scored(weights_of(stored), torch.from_numpy(pairs))
@@ -62,20 +66,22 @@ def full_contrast(model: Model, dive: Path) -> None:
 
 
 @app.command()
-def forty_pairs(model: Model, dive: Path, other: Path, seeds: int = 2) -> None:
-    """Train on 36 pairs and validate on 4, from the model and from scratch; score the rest.
-
-    `other` gives its test pictures, to show what each is worth elsewhere.
-    """
-    stored, data = StoredModel.load(model), sets.load(dive)
-    rest = unseen(torch.cat([data.train[36:], data.validation[4:], data.test]), stored)
-    elsewhere = unseen(sets.load(other).test, stored)
-    header("Start", f"PSNR on {len(rest)} of the set", f"PSNR on {len(elsewhere)} of the other")
+def forty_pairs(
+    model: Model,
+    dive: Path,
+    seeds: int = 3,
+    stretched: Annotated[bool, typer.Option(help="Give the references full contrast.")] = False,
+) -> None:
+    """Train on 36 pairs and validate on 4, from the model and from scratch; score the rest."""
+    stored = StoredModel.load(model)
+    pairs = unseen(everything(sets.load(dive)), stored)
+    pairs = with_full_contrast(pairs) if stretched else pairs
+    header("Start", f"PSNR on the other {len(pairs) - 40}", "Seeds")
     for name, start in (("Scratch", None), ("Pre-trained", weights_of(stored))):
-        task = Task(QUICK.sized(40), 0, data.train[:36], data.validation[:4], start)
-        results = [train(replace(task, seed=seed), CPU).best for seed in range(seeds)]
-        means = (statistics.mean(scored(w, pairs) for w in results) for pairs in (rest, elsewhere))
-        row(name, *(f"{mean:.2f}" for mean in means))
+        task = Task(QUICK.sized(40, bool(start)), 0, pairs[:36], pairs[36:40], start)
+        results = (train(replace(task, seed=seed), CPU).best for seed in range(seeds))
+        scores = [scored(weights, pairs[40:]) for weights in results]
+        row(name, f"{statistics.mean(scores):.2f}", ", ".join(f"{score:.2f}" for score in scores))
 
 
 @app.command()

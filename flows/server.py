@@ -1,7 +1,5 @@
 """What both flows need of Prefect's server."""
 
-import os
-
 from prefect import get_client
 from prefect.artifacts import create_markdown_artifact
 
@@ -12,12 +10,11 @@ from mixrformer.workspace import Workspace
 
 
 def check_server() -> None:
-    if os.environ.get("PREFECT_API_URL"):
-        with get_client(sync_client=True) as client:
-            if client.api_healthcheck():
-                raise UserError(
-                    "The server at PREFECT_API_URL does not answer. Start it, or unset that."
-                )
+    with get_client(sync_client=True) as client:
+        if client.api_healthcheck():
+            raise UserError(
+                "The server at PREFECT_API_URL does not answer. Start it, or unset that."
+            )
 
 
 def show_verdict(workspace: Workspace, run: Run) -> None:

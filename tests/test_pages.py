@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from mixrformer.pipeline.processes import free_port
 from tests.making import command, load, make_dive, save, scene
-from tests.processes import answers, free_port, start, wait_until
+from tests.processes import answers, start, wait_until
 from tests.workspaces import stages
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")

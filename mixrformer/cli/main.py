@@ -1,6 +1,7 @@
 """The `mixrformer` command. Each subcommand imports what it needs, so that all start quickly."""
 
 import io
+import os
 import signal
 import sys
 from typing import Annotated
@@ -43,10 +44,10 @@ def options(version: Annotated[bool, typer.Option("--version", help="Show it.")]
 
 
 def main() -> None:
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # A name that the terminal cannot show is no error.
-        sys.stdout.reconfigure(errors="replace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A name that it cannot show is no error.
+    # Else torch's idle threads spin, and training slows severalfold beside any busy program.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     # SIGTERM unwinds as Ctrl-C does, so that partial files and child processes are cleared away.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     with plain_errors():

@@ -81,7 +81,7 @@ def schedule(
     port: Annotated[int, Option(min=1, max=65535, help="For Prefect's server.")] = 4200,
 ) -> None:
     """Retrain whenever the dives have changed, until stopped."""
-    from mixrformer.pipeline.prefect_setup import configure_prefect, ensure_prefect_server
+    from mixrformer.pipeline.prefect_setup import starting_prefect
     from mixrformer.pipeline.processes import taking_down_children
     from mixrformer.pipeline.timetable import timetable
 
@@ -89,11 +89,9 @@ def schedule(
     workspace.settings()
     workspace.params()
     when = timetable(every, cron, timezone)
-    configure_prefect(workspace)
     with taking_down_children():
-        ensure_prefect_server(workspace, port)
-        from mixrformer.flows.retraining import deploy
-
+        with starting_prefect(workspace, port):
+            from mixrformer.flows.retraining import deploy
         deploy(workspace, when)
 
 
@@ -135,9 +133,11 @@ def _run_stage(name: str, workspace: Workspace) -> None:
 
 
 def _training_flow(workspace: Workspace) -> str:
-    from mixrformer.pipeline.prefect_setup import configure_prefect
+    from mixrformer.pipeline.prefect_setup import starting_prefect
+    from mixrformer.registry.store import Store
 
-    configure_prefect(workspace)
-    from mixrformer.flows.training import launch
+    with starting_prefect(workspace):  # These two take as long as the server does.
+        from mixrformer.flows.training import launch
 
+        Store(workspace).experiment()
     return launch(workspace)

@@ -24,6 +24,7 @@ from mixrformer.training.dataset import load_pairs, stored_side
 from mixrformer.training.distributed import train_with_torchrun
 from mixrformer.training.loop import Task, train
 from mixrformer.training.progress import Progress
+from mixrformer.training.recipes import Recipe
 
 _DIVERGED = "Training diverged: its loss is not a number. Try a lower train.learning_rate."
 
@@ -38,7 +39,7 @@ def open_run(trial: Trial) -> Run:
     tags = {"trial": trial.key, "owner": trial.owner, "champion_at_start": rival}
     tags |= {"data_digest": trial.data_digest, "simulated": json.dumps(trial.simulated)}
     tags |= {"new_lineage": json.dumps(trial.request)} if trial.new_lineage else {}
-    return Run.start(trial.registry.store, trial.settings_as_logged(), tags)
+    return Run.start(trial.registry.store, tags)
 
 
 def train_candidate(trial: Trial, run: Run) -> Version | None:
@@ -46,19 +47,21 @@ def train_candidate(trial: Trial, run: Run) -> Version | None:
     if version := trial.registry.of_run(run.id):
         return version
     field = line_up(trial)
+    parent, parent_name, notes = starting_point(trial, field)
+    recipe = trial.recipe.sized(len(trial.pairs) - len(trial.split(TEST)), bool(parent))
+    run.log_params(trial.settings_as_logged(recipe))
     if unfair := gate.too_few(field.tests, trial.split(TEST), trial.params.gate):
         settle(trial, run, None, gate.Verdict([unfair]))
         return None
-    parent, parent_name, notes = starting_point(trial, field)
     for note in field.notes + notes:
         say(note)
     origin = {"scratch": "scratch", "starter": "the starter model"}.get(parent_name)
-    progress = _train(trial, run, parent, origin or f"version {parent_name}")
+    progress = _train(trial, run, recipe, parent, origin or f"version {parent_name}")
     if progress.diverged:
         settle(trial, run, None, gate.Verdict([gate.Finding(False, _DIVERGED)]))
         return None
 
-    model = with_graph(_stored(trial, progress, parent))
+    model = with_graph(_stored(trial, recipe, progress, parent))
     run.log({"best_step": progress.best_step})
     run.log_model(model)
     with run.artifacts() as folder:
@@ -74,8 +77,10 @@ def train_candidate(trial: Trial, run: Run) -> Version | None:
     return version
 
 
-def _train(trial: Trial, run: Run, parent: StoredModel | None, origin: str) -> Progress:
-    settings, data, recipe = trial.workspace.settings(), trial.workspace.data, trial.recipe
+def _train(
+    trial: Trial, run: Run, recipe: Recipe, parent: StoredModel | None, origin: str
+) -> Progress:
+    settings, data = trial.workspace.settings(), trial.workspace.data
     device = choose_device(settings.device)
     torch.set_num_threads(settings.threads)
     splits = [
@@ -104,7 +109,9 @@ def _train(trial: Trial, run: Run, parent: StoredModel | None, origin: str) -> P
     return progress
 
 
-def _stored(trial: Trial, progress: Progress, parent: StoredModel | None) -> StoredModel:
+def _stored(
+    trial: Trial, recipe: Recipe, progress: Progress, parent: StoredModel | None
+) -> StoredModel:
     learnt = trial.split(TRAIN) + trial.split(VALIDATION)
     seen, waters = stack([p.fingerprint for p in learnt]), stack_waters([p.water for p in learnt])
     if parent:
@@ -112,10 +119,10 @@ def _stored(trial: Trial, progress: Progress, parent: StoredModel | None) -> Sto
     seen, first = np.unique(seen, axis=0, return_index=True)
     facts = {
         "data_digest": trial.data_digest,
-        "recipe": asdict(trial.recipe),
+        "recipe": asdict(recipe),
         "seed": trial.params.train.seed,
         "parent": parent and parent.id,
         **code_version(),
     }
     weights = {name: value.contiguous().numpy() for name, value in progress.best.items()}
-    return StoredModel(trial.recipe.arch, weights, seen, waters[first], facts)
+    return StoredModel(recipe.arch, weights, seen, waters[first], facts)

@@ -2,25 +2,21 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
-from PIL import Image
 
-from mixrformer.data.manifests import TEST, Pair
+from mixrformer.data.manifests import TEST
 from mixrformer.enhancing.engine import Engine, NonFiniteOutput
 from mixrformer.evaluation import gate
 from mixrformer.evaluation.baselines import BASELINES
 from mixrformer.evaluation.scoring import METRICS, Protocol, computed, score
 from mixrformer.evaluation.tables import to_csv
-from mixrformer.pictures.levels import to_uint8
+from mixrformer.pipeline.panels import write_panels
 from mixrformer.pipeline.rivals import line_up
 from mixrformer.pipeline.trial import Trial
 from mixrformer.pipeline.verdicts import settle
 from mixrformer.registry.runs import Run
 from mixrformer.registry.versions import Version
 from mixrformer.terminal import say
-
-_PANELS, _PANEL_SIDE = 8, 400
 
 
 @dataclass(frozen=True)
@@ -64,23 +60,8 @@ def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
         (folder / "scores.csv").write_text(to_csv(scores), encoding="utf-8", newline="")
         left_out = set(tests) - set(field.tests)
         (folder / "seen_before.txt").write_text("".join(f"{p.raw}\n" for p in left_out), "utf-8")
-        (folder / "panels").mkdir()
-        for name, pair in _panel_pairs(scores, field.tests):
-            raw, reference = Protocol(_PANEL_SIDE).read(data, pair)
-            panel = np.hstack([to_uint8(p) for p in (raw, engines[gate.CANDIDATE](raw), reference)])
-            Image.fromarray(panel).save(folder / "panels" / name, quality=90)
+        write_panels(folder, scores, field.tests, engines[gate.CANDIDATE], data)
     return Evidence(field.champion, [finite], scores)
-
-
-def _panel_pairs(scores: pd.DataFrame, tests: list[Pair]) -> list[tuple[str, Pair]]:
-    """Evenly from the candidate's worst picture to its best."""
-    ranked = scores[scores.method == gate.CANDIDATE].sort_values("psnr").reset_index()
-    chosen = ranked.loc[np.unique(np.linspace(0, len(ranked) - 1, _PANELS).astype(int))]
-    by_path = {pair.raw: pair for pair in tests}
-    return [
-        (f"{i}_{row.psnr:.1f}dB_before-after-reference.jpg", by_path[row.picture])
-        for i, row in enumerate(chosen.itertuples(), 1)
-    ]
 
 
 def decide(trial: Trial, evidence: Evidence) -> gate.Verdict:

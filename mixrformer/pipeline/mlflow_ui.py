@@ -4,16 +4,16 @@ import os
 import sys
 import webbrowser
 
-from mixrformer.pipeline.processes import start_server, taking_down_children
+from mixrformer.pipeline.processes import starting_server, taking_down_children
 from mixrformer.registry.store import Store
 from mixrformer.terminal import console, say
 
 
 def serve_ui(store: Store, port: int) -> None:
     with store.reachable():
-        page = f"#/experiments/{store.experiment()}/runs"
+        page = store.page(f"http://127.0.0.1:{port}", "runs")
     if store.shown.startswith("http"):
-        _show(f"{store.shown.rstrip('/')}/{page}")
+        _show(page)
         return
     settings = {
         "MLFLOW_BACKEND_STORE_URI": store.uri,  # Not an argument: it may hold a password.
@@ -23,10 +23,10 @@ def serve_ui(store: Store, port: int) -> None:
     command = [sys.executable, "-m", "mlflow", "ui", "--host", "127.0.0.1", "--port", str(port)]
     with taking_down_children():
         log = store.workspace.state("mlflow-ui.log")
-        server = start_server(
-            [*command, "--workers", "1"], os.environ | settings, port, "health", log
-        )
-        _show(f"http://127.0.0.1:{port}/{page}")
+        command += ["--workers", "1"]
+        with starting_server(command, os.environ | settings, port, "health", log) as server:
+            say("Starting MLflow's server.")
+        _show(page)
         server.wait()
 
 

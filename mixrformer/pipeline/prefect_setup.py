@@ -1,9 +1,11 @@
-"""Prefect's settings for a workspace. They must be in the environment before it is imported."""
+"""Prefect's settings and server for a workspace. Both come before Prefect is imported."""
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from mixrformer.pipeline.processes import start_server
+from mixrformer.pipeline.processes import free_port, starting_server
 from mixrformer.terminal import say
 from mixrformer.workspace import Workspace
 
@@ -16,11 +18,8 @@ def configure_prefect(workspace: Workspace) -> None:
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
         # Prefect's log goes to its pages alone. In the terminal, our own messages tell it all.
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
-        "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
         "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
-        "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
-        "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "true",
-        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "300",
+        "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
         # The default lets any web page that the user visits call the server.
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": "http://127.0.0.1",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
@@ -28,12 +27,25 @@ def configure_prefect(workspace: Workspace) -> None:
         os.environ.setdefault(name, value)
 
 
-def ensure_prefect_server(workspace: Workspace, port: int) -> None:
-    """Start a real server on loopback, unless PREFECT_API_URL names one. The caller stops it."""
-    if not os.environ.get("PREFECT_API_URL"):
-        say("Starting Prefect's server.")
-        os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
-        command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1"]
-        log = workspace.state("prefect-server.log")
-        start_server([*command, "--port", str(port)], dict(os.environ), port, "api/health", log)
+@contextmanager
+def starting_prefect(workspace: Workspace, port: int | None = None) -> Iterator[None]:
+    """Start a server on loopback while the block runs, unless PREFECT_API_URL names one.
+
+    Without a `port` it is a bare one for a single flow. The caller stops it.
+    """
+    configure_prefect(workspace)
+    if os.environ.get("PREFECT_API_URL"):
+        yield
+        return
+    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1"]
+    shown, port = bool(port), port or free_port()
+    if not shown:
+        command += ["--no-ui", "--no-services"]
+        # Prefect sends the last of its log as Python exits, when this server is gone.
+        os.environ["PREFECT_LOGGING_TO_API_ENABLED"] = "false"
+    os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
+    log = workspace.state("prefect-server.log" if shown else "prefect-run.log")
+    with starting_server([*command, "--port", str(port)], os.environ, port, "api/health", log):
+        yield
+    if shown:
         say(f"Prefect is at http://127.0.0.1:{port}")

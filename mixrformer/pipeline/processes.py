@@ -3,7 +3,7 @@
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
@@ -42,23 +42,29 @@ def _is_alive(process: psutil.Process) -> bool:
         return False
 
 
-def start_server(
-    command: list[str], environment: dict[str, str], port: int, health: str, log: Path
-) -> subprocess.Popen[bytes]:
-    """Start a server on loopback, and wait until its `health` path answers."""
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def starting_server(
+    command: list[str], environment: Mapping[str, str], port: int, health: str, log: Path
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A server on loopback starts during the block, which ends when its `health` path answers."""
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
         raise UserError(f"Port {port} is in use. Choose another with --port.") from None
     with log.open("wb") as output:
         server = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+    yield server
     deadline = time.monotonic() + _START_SECONDS
     with waiting("Starting the server"):
         while not _answers(port, health):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise UserError(f"The server did not start. Its messages are in {log}")
             time.sleep(0.2)
-    return server
 
 
 def _answers(port: int, path: str) -> bool:

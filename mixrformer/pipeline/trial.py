@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from mixrformer.data.manifests import TEST, Pair, read_manifest
+from mixrformer.data.manifests import Pair, read_manifest
 from mixrformer.files import digest, write_text
 from mixrformer.params import Params
 from mixrformer.registry import lineage
@@ -52,12 +52,12 @@ class Trial:
 
     @cached_property
     def recipe(self) -> Recipe:
+        """Not yet sized: its length also depends on what it starts from."""
         train = self.params.train
         recipe = RECIPES[train.recipe]
         chosen = train.model_dump(include=_OVERRIDES, exclude_none=True)
         weights = train.perceptual_weights if recipe.paper_loss else ""
-        learners = sum(pair.split != TEST for pair in self.pairs)
-        return replace(recipe, perceptual_weights=weights, **chosen).sized(learners)
+        return replace(recipe, perceptual_weights=weights, **chosen)
 
     @cached_property
     def data_digest(self) -> str:
@@ -110,11 +110,10 @@ class Trial:
         for run in recent_runs(self.registry.store, running):
             Run(self.registry.store, run.info.run_id).set_status("KILLED")
 
-    def settings_as_logged(self) -> dict[str, Any]:
-        sections = self.params.model_dump(by_alias=True, exclude={"enhance", "gate"})
-        recipe = asdict(self.recipe)
+    def settings_as_logged(self, sized: Recipe) -> dict[str, Any]:
+        sections = self.params.model_dump(by_alias=True, exclude={"enhance"})
+        recipe = asdict(sized)
         sections |= {"network": recipe.pop("arch"), "recipe": recipe}
         sections["train"] |= {key: recipe[key] for key in _OVERRIDES}
-        sections["gate"] = self.params.gate.model_dump()
         flat = {f"{name}.{k}": v for name, section in sections.items() for k, v in section.items()}
         return flat | {"data_digest": self.data_digest}

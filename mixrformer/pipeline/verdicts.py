@@ -29,7 +29,7 @@ def settle(trial: Trial, run: Run, version: Version | None, verdict: "Verdict") 
             n: f"{metrics[f'test_{n}']:.3f}" for n in ("psnr", "ssim") if f"test_{n}" in metrics
         }
         trial.registry.tag(version, verdict=outcome, reasons=reasons, **scores)
-        name = f"version {version.number}"
+        name = f"version {version.number}, {outcome}"
         run.tag(version=str(version.number), **{"mlflow.runName": name})
     run.tag(verdict=outcome, reasons=reasons, gate=trial.gate_key)
     markdown = as_markdown(told(run))[:4900]
@@ -56,9 +56,7 @@ def as_markdown(lines: list[str]) -> str:
 
 
 def link(workspace: Workspace, run: Run) -> str:
-    store = run.store
-    base = store.shown if store.shown.startswith("http") else workspace.settings().mlflow_ui_url
-    return f"{base.rstrip('/')}/#/experiments/{store.experiment()}/runs/{run.id}"
+    return run.store.page(workspace.settings().mlflow_ui_url, f"runs/{run.id}")
 
 
 def write_reports(workspace: Workspace, run: Run | None) -> None:

@@ -28,11 +28,15 @@ class Run:
         self._logged_step: int | None = None
 
     @classmethod
-    def start(cls, store: Store, params: Mapping[str, Any], tags: dict[str, str]) -> "Run":
+    def start(cls, store: Store, tags: dict[str, str]) -> "Run":
         run = store.client.create_run(store.experiment(), tags=tags | code_version())
-        logged = [Param(key, str(value)) for key, value in params.items()]
-        store.client.log_batch(run.info.run_id, params=logged)
         return cls(store, run.info.run_id)
+
+    def log_params(self, params: Mapping[str, Any]) -> None:
+        """MLflow lets no value change, so a resumed run keeps those that it began with."""
+        if not self.store.client.get_run(self.id).data.params:
+            logged = [Param(key, str(value)) for key, value in params.items()]
+            self.store.client.log_batch(self.id, params=logged)
 
     @property
     def tags(self) -> dict[str, str]:

@@ -21,6 +21,7 @@ NAME = "mixrformer"
 """Of the experiment, and of the registered model."""
 _DATABASE, _ARTIFACTS = "mlflow.db", "mlartifacts"
 _KIND = {"mlflow.experimentKind": "custom_model_development"}  # Else its pages are for chatbots.
+_VIEW = "workflowType=machine_learning"
 _PATH_COLUMNS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
@@ -60,6 +61,11 @@ class Store:
         if found := self.client.get_experiment_by_name(NAME):
             return found.experiment_id
         return self.client.create_experiment(NAME, tags=_KIND)
+
+    def page(self, local: str, path: str) -> str:
+        """In MLflow's pages: the team's server, or else those at the address `local`."""
+        base = self.shown if self.shown.startswith("http") else local
+        return f"{base.rstrip('/')}/#/experiments/{self.experiment()}/{path}?{_VIEW}"
 
     @contextmanager
     def reachable(self) -> Iterator[None]:

@@ -22,7 +22,7 @@ from mixrformer.training.trainer import Trainer
 _VALIDATIONS = 20
 _INTERVAL_LIMITS = (10, 500)  # Steps between validations, and so between checkpoints.
 _FORGOTTEN = 0.5
-_RELEARNING = 0.2  # Steps times the rate. A shorter training forgets less.
+_RELEARNING = 0.12  # Steps times the rate. A shorter training forgets less.
 
 
 @dataclass(frozen=True)

@@ -29,11 +29,14 @@ class Recipe:
     varied_water: float = 0.04
     """The share of training pictures whose exposure, veil and cast are changed."""
 
-    def sized(self, pairs: int) -> "Recipe":
-        """With `steps` set from the amount of data, unless it is set already."""
+    def sized(self, pairs: int, from_a_model: bool = False) -> "Recipe":
+        """With `steps` set from the amount of data, unless it is set already.
+
+        From a model, training gets there twice as fast, and would overfit in the time left.
+        """
         fewest, most = self.step_limits
         steps = min(max(self.epochs * pairs // self.batch_size, fewest), most)
-        return replace(self, steps=self.steps or steps)
+        return replace(self, steps=self.steps or steps // (1 + from_a_model))
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Recipe":

@@ -6,7 +6,8 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from tests.processes import free_port, start, wait_until
+from mixrformer.pipeline.processes import free_port
+from tests.processes import start, wait_until
 
 
 @contextmanager

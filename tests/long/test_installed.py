@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from mixrformer.pipeline.processes import free_port
 from tests.making import make_dive
-from tests.processes import free_port, shell, wait_until
+from tests.processes import shell, wait_until
 from tests.workspaces import set_params
 
 CHECKOUT = Path(__file__).parents[2]

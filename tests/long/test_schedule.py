@@ -3,9 +3,10 @@ from pathlib import Path
 
 import psutil
 
+from mixrformer.pipeline.processes import free_port
 from tests.long.servers import running
 from tests.making import make_dive
-from tests.processes import free_port, wait_until
+from tests.processes import wait_until
 from tests.workspaces import models, runs, set_params
 
 

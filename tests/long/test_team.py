@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 
 from mixrformer import Enhancer
+from mixrformer.pipeline.processes import free_port
 from tests.long.servers import mlflow_server, running
 from tests.making import load, scene
-from tests.processes import answers, free_port, shell, wait_until
+from tests.processes import answers, shell, wait_until
 
 SECRET = "s3cr3t-of-this-test"
 KEYS = {"AWS_ACCESS_KEY_ID": "team", "AWS_SECRET_ACCESS_KEY": SECRET}

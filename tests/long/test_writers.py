@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from mixrformer.pipeline.processes import free_port
 from tests.long.servers import mlflow_server
 from tests.making import make_dive
-from tests.processes import free_port, shell, start, wait_until
+from tests.processes import shell, start, wait_until
 from tests.workspaces import models, registry, runs, set_params
 
 CHECKPOINT = Path(".mixrformer/training/checkpoint.pt")

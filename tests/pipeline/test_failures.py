@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from mixrformer.pipeline import judging
+from mixrformer.pipeline.processes import free_port
 from mixrformer.registry import lineage
 from mixrformer.registry.runs import Run
 from mixrformer.registry.versions import Registry
 from mixrformer.training import loop
 from tests.making import command, make_dive
-from tests.processes import free_port
 from tests.workspaces import models, registry, runs, set_params, stages
 
 

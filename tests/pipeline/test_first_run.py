@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mixrformer import Enhancer
+from mixrformer.pipeline.trial import Trial
+from mixrformer.workspace import Workspace
 from tests.making import command, load, scene
 from tests.processes import shell
 from tests.workspaces import registry, runs
@@ -33,6 +35,8 @@ def test_mlflow_has_the_whole_story(workspace, tmp_path):
         ["candidate", "input", "starter", "stretch"], 8
     )
     assert load(next(files.glob("panels/1_*"))).shape == (96, 3 * 128, 3)
+    lowest = min(p.raw_sha256 for p in Trial.of(Workspace.around()).split("test"))
+    assert (files / "samples" / f"{lowest[:8]}.jpg").exists()
     assert "mixrformer" not in (files / "model/requirements.txt").read_text()
     # The gate scored what users get.
     assert f"{by_method.mean()['candidate']:.2f}" in command("evaluate").text

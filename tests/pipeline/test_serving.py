@@ -6,8 +6,9 @@ import httpx
 import numpy as np
 
 from mixrformer import Enhancer
+from mixrformer.pipeline.processes import free_port
 from tests.making import load, scene
-from tests.processes import answers, free_port, start, wait_until
+from tests.processes import answers, start, wait_until
 from tests.workspaces import registry, set_params, stages
 
 

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from mixrformer.model.architecture import Architecture
+from mixrformer.pipeline.processes import free_port
 from mixrformer.training import loop
 from mixrformer.training.batches import Batches
 from mixrformer.training.dataset import stored_side
@@ -16,7 +17,6 @@ from mixrformer.training.progress import Progress
 from mixrformer.training.recipes import RECIPES
 from mixrformer.training.trainer import Trainer
 from tests.making import scene
-from tests.processes import free_port
 
 CPU = torch.device("cpu")
 TINY = Architecture(
@@ -77,7 +77,7 @@ def test_small_losses_do_not_add_up_unseen():
     assert progress.best_step == 6  # 0.5 dB under the peak, where the standard error is 0.58.
 
 
-@pytest.mark.parametrize(("steps", "share"), [(10, 0.95), (100, 0.5), (5000, 0.5)])
+@pytest.mark.parametrize(("steps", "share"), [(6, 0.95), (60, 0.5), (5000, 0.5)])
 def test_a_longer_training_keeps_less_of_its_start(task, monkeypatch, steps, share):
     fresh = Trainer(task.recipe, task.seed, CPU).kept_weights()
     start = {name: weight + 0.01 for name, weight in fresh.items()}
@@ -137,7 +137,8 @@ def test_training_stops_when_validation_stalls(task):
 def test_length_follows_the_data_and_memory_does_not():
     quick = RECIPES["quick"]
     assert quick.sized(20).steps < quick.sized(300).steps <= quick.sized(20_000).steps
-    assert replace(quick, steps=7).sized(300).steps == 7
+    assert quick.sized(320, from_a_model=True).steps == quick.sized(320).steps / 2
+    assert replace(quick, steps=7).sized(300, from_a_model=True).steps == 7
     assert 20_000 * 6 * stored_side(20_000) ** 2 <= 1.5e9
 
 
