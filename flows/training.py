@@ -13,6 +13,7 @@ from mixrformer.evaluation.gate import Verdict
 from mixrformer.pipeline import candidate, judging
 from mixrformer.pipeline.trial import Trial
 from mixrformer.registry.runs import Run
+from mixrformer.registry.store import Store
 from mixrformer.registry.versions import Version
 from mixrformer.terminal import say
 from mixrformer.workspace import Workspace
@@ -20,12 +21,15 @@ from mixrformer.workspace import Workspace
 
 @task(cache_policy=NO_CACHE)
 def train(trial: Trial, run: Run) -> Version | None:
-    return candidate.train_candidate(trial, run)
+    # In each task, as Prefect records its error, and MLflow's own may hold a password.
+    with run.store.reachable():
+        return candidate.train_candidate(trial, run)
 
 
 @task(cache_policy=NO_CACHE)
 def evaluate(trial: Trial, run: Run, version: Version) -> judging.Evidence:
-    return judging.evaluate(trial, run, version)
+    with run.store.reachable():
+        return judging.evaluate(trial, run, version)
 
 
 @task(cache_policy=NO_CACHE)
@@ -37,13 +41,19 @@ def gate(trial: Trial, evidence: judging.Evidence) -> Verdict:
 def promote(
     trial: Trial, run: Run, version: Version, verdict: Verdict, rival: Version | None
 ) -> bool:
-    return judging.promote(trial, run, version, verdict, rival)
+    with run.store.reachable():
+        return judging.promote(trial, run, version, verdict, rival)
 
 
 @flow(name="mixrformer-train")
 def training(root: Path) -> str:
     """Returns the id of the MLflow run."""
-    trial = Trial.of(Workspace.around(root))
+    workspace = Workspace.around(root)
+    with Store(workspace).reachable():
+        return _training(Trial.of(workspace))
+
+
+def _training(trial: Trial) -> str:
     run = candidate.open_run(trial)
     opaque: Any = quote(trial)  # Prefect would search each of its pairs for other tasks' results.
     try:

@@ -77,7 +77,6 @@ class MixRformer(nn.Module):
         if self.slopes:
             matrices = F.interpolate(self.slopes(x), scale_factor=2)[:, :, :height, :width]
             centred = picture - picture.mean((2, 3), keepdim=True)
-            change = change + sum(
-                m * centred[:, i, None] for i, m in enumerate(matrices.split(3, 1))
-            )
+            columns = zip(matrices.split(3, 1), centred.split(1, 1), strict=True)
+            change = change + sum(column * channel for column, channel in columns)
         return picture + evidence * change

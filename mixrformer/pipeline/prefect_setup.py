@@ -10,7 +10,7 @@ from mixrformer.terminal import say
 from mixrformer.workspace import Workspace
 
 
-def configure_prefect(workspace: Workspace) -> None:
+def _configure(workspace: Workspace) -> None:
     home = workspace.state("prefect")
     home.mkdir(exist_ok=True)
     for name, value in {
@@ -33,7 +33,7 @@ def starting_prefect(workspace: Workspace, port: int | None = None) -> Iterator[
 
     Without a `port` it is a bare one for a single flow. The caller stops it.
     """
-    configure_prefect(workspace)
+    _configure(workspace)
     if os.environ.get("PREFECT_API_URL"):
         yield
         return

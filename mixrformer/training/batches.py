@@ -77,9 +77,8 @@ class Batches:
         murky = varied & ~cleared
 
         def drawn(low: _Limit, high: _Limit, channels: int = 1) -> Tensor:
-            return self._sent(
-                murky * rng.uniform(low, high, (self.size, channels))[..., None, None]
-            )
+            values = rng.uniform(low, high, (self.size, channels))
+            return self._sent(murky * values[..., None, None])
 
         raw = raw.lerp(reference, self._sent(cleared))
         raw = raw.lerp(raw.mean((2, 3), keepdim=True), drawn(0, 0.6))
@@ -92,9 +91,8 @@ class Batches:
         return raw - drawn((-0.1, 0, 0), (0.15, 0, 0), 3).relu() + blotches
 
     def _sent(self, values: np.ndarray) -> Tensor:
-        tensor = torch.from_numpy(
-            values[self.share].astype(np.int64 if values.dtype.kind == "i" else np.float32)
-        )
+        dtype = torch.int64 if values.dtype.kind == "i" else torch.float32
+        tensor = torch.from_numpy(values[self.share]).to(dtype)
         if self.pairs.is_cuda:  # From pinned memory, the copy does not wait for the device.
             return tensor.pin_memory().to(self.pairs.device, non_blocking=True)
         return tensor.to(self.pairs.device)

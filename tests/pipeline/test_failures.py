@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
+from mlflow.exceptions import MlflowException
 
 from mixrformer.pipeline import judging
 from mixrformer.pipeline.processes import free_port
@@ -126,3 +127,19 @@ def test_the_webhook_hears_of_a_verdict(workspace, monkeypatch):
     assert [call["event"] for call in heard] == ["rejected"]
     assert runs()[1].info.run_id in heard[0]["link"]
     assert "t0ken" not in text + str(runs()[1].data)
+
+
+def test_the_stores_address_is_kept_out_of_what_prefect_records(workspace, monkeypatch):
+    from prefect import get_client
+    from prefect.client.schemas.sorting import FlowRunSort
+
+    def failing(_trial, run):
+        raise MlflowException(f"No way in to {run.store.uri}")
+
+    monkeypatch.setattr("mixrformer.pipeline.candidate.train_candidate", failing)
+    set_params(workspace, train={"seed": 5})
+    assert command("stage", "train").status == 1
+    with get_client(sync_client=True) as client:
+        (flow_run,) = client.read_flow_runs(sort=FlowRunSort.START_TIME_DESC, limit=1)
+    assert "No way in to mlflow.db" in flow_run.state.message
+    assert "sqlite:" not in flow_run.state.message
