@@ -46,8 +46,9 @@ def options(version: Annotated[bool, typer.Option("--version", help="Show it.")]
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A name that it cannot show is no error.
-    # Else torch's idle threads spin, and training slows severalfold beside any busy program.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # torch's waiting threads spin for long, which slows training severalfold beside a busy
+    # program. Never spinning would halve its speed on an idle machine.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     # SIGTERM unwinds as Ctrl-C does, so that partial files and child processes are cleared away.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     with plain_errors():
