@@ -3,7 +3,6 @@
 from functools import reduce
 
 import numpy as np
-from scipy import ndimage
 
 from mixrformer.pictures.levels import to_unit
 
@@ -11,6 +10,7 @@ _MAX_PSNR = 100.0  # Stands for identical pictures, so that means stay finite.
 _SSIM_WINDOW = 7
 _STRIP = 16
 _BLOCK = 10
+_CHUNK = 16_000  # Pixels. Such parts, like SSIM's strips, stay in the processor's cache.
 _SRGB_TO_XYZ = np.array(
     [
         [0.412453, 0.357580, 0.180423],
@@ -31,7 +31,6 @@ def ssim(picture: np.ndarray, reference: np.ndarray) -> float:
     """Wang et al. 2004 as scikit-image has it: uniform 7x7 windows, the mean of R, G and B."""
     height, width = picture.shape[:2]
     window = min(_SSIM_WINDOW, *(side - 1 + side % 2 for side in (height, width)))
-    # Strips stay in the processor's cache, which is several times faster.
     strips = (np.s_[y : y + _STRIP + window - 1] for y in range(0, height - window + 1, _STRIP))
     total = sum(
         _ssim_map(to_unit(picture[rows]), to_unit(reference[rows]), window).sum(dtype=np.float64)
@@ -64,15 +63,23 @@ def uiqm(picture: np.ndarray) -> float:
 def uciqe(picture: np.ndarray) -> float:
     """Yang and Sowmya 2015 on 8-bit Lab divided by 255, the scale that papers quote."""
     rgb = _planes(picture).reshape(3, -1)
+    parts = np.array_split(rgb, 1 + rgb.shape[1] // _CHUNK, axis=1)
+    lightness, chroma = np.hstack([_lightness_and_chroma(part) for part in parts])
+    spread = np.sqrt(np.abs(1 - (chroma.mean() / chroma) ** 2).mean())
+    low, high = np.percentile(np.sort(lightness), [1, 99])  # Sorting first is faster.
+    saturation = (chroma / _length(chroma, lightness)).mean()
+    return float(0.4680 * spread + 0.2745 * (high - low) + 0.2576 * saturation)
+
+
+def _lightness_and_chroma(rgb: np.ndarray) -> np.ndarray:
     linear = np.where(rgb > 0.04045, ((rgb.clip(0) + 0.055) / 1.055) ** 2.4, rgb / 12.92)
     xyz = _SRGB_TO_XYZ / _SRGB_TO_XYZ.sum(1, keepdims=True) @ linear
     x, y, z = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116)
-    lightness = 1.16 * y - 0.16
-    chroma = np.hypot(500 * (x - y) + 128, 200 * (y - z) + 128) / 255
-    spread = np.sqrt(np.abs(1 - (chroma.mean() / chroma) ** 2).mean())
-    low, high = np.percentile(lightness, [1, 99])
-    saturation = (chroma / np.hypot(chroma, lightness)).mean()
-    return float(0.4680 * spread + 0.2745 * (high - low) + 0.2576 * saturation)
+    return np.stack([1.16 * y - 0.16, _length(500 * (x - y) + 128, 200 * (y - z) + 128) / 255])
+
+
+def _length(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.sqrt(x * x + y * y)  # Several times faster than hypot.
 
 
 def _planes(picture: np.ndarray) -> np.ndarray:
@@ -91,11 +98,17 @@ def _uicm(planes: np.ndarray) -> float:
 def _uism(planes: np.ndarray) -> float:
     total = 0.0
     for weight, plane in zip((0.299, 0.587, 0.114), planes, strict=True):
-        edges = np.hypot(ndimage.sobel(plane, 0), ndimage.sobel(plane, 1)) * plane
+        padded = np.pad(plane, 1, "edge")
+        edges = _length(_sobel(padded), _sobel(padded.T).T) * plane
         low, high = _block_extremes(edges[None])
         usable = low > 1e-2  # Zero, but for rounding.
         total += weight * 2 * np.log(high[usable] / low[usable]).sum() / max(low.size, 1)
     return float(total)
+
+
+def _sobel(padded: np.ndarray) -> np.ndarray:
+    slope = padded[2:] - padded[:-2]
+    return slope[:, :-2] + slope[:, 2:] + 2 * slope[:, 1:-1]
 
 
 def _uiconm(planes: np.ndarray) -> float:
