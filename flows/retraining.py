@@ -21,6 +21,7 @@ from mixrformer.errors import UserError, explain
 from mixrformer.pipeline import arrivals, repro, ticks
 from mixrformer.pipeline.processes import taking_down_children
 from mixrformer.pipeline.timetable import Timetable
+from mixrformer.startup import collect_less
 from mixrformer.terminal import say
 from mixrformer.workspace import Workspace
 
@@ -35,6 +36,7 @@ def stage(repo: Any, name: str) -> None:
 @flow(name="mixrformer-retrain")
 def retrain(root: Path, pull: bool = False) -> State:
     """One tick. With `pull`, the clone first takes what the team has pushed."""
+    collect_less()  # Each tick is a process of its own.
     workspace = Workspace.around(root)
     try:
         with taking_down_children():

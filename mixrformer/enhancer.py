@@ -6,6 +6,7 @@ from pathlib import Path
 from mixrformer.enhancing.engine import Engine
 from mixrformer.errors import UserError
 from mixrformer.model.stored import STARTER, StoredModel
+from mixrformer.registry.database import find_file
 from mixrformer.workspace import Workspace
 
 _STARTER_NAME = "the starter model"
@@ -52,13 +53,21 @@ def find_model(
             )
         return StoredModel.load(path), path.name
 
+    number = None if named == "champion" else int(named)
+    if found := find_file(workspace, number):
+        number, file, simulated = found
+        return StoredModel.load(file), _version_name(number, simulated)
+
     from mixrformer.registry.store import Store
     from mixrformer.registry.versions import Registry
 
     registry = Registry(Store(workspace))
     with registry.store.reachable():
-        version = registry.champion() if named == "champion" else registry.version(int(named))
+        version = registry.champion() if number is None else registry.version(number)
         if not version:
             return StoredModel.load(STARTER), _STARTER_NAME
-        note = " (trained on simulated pictures)" if version.simulated else ""
-        return registry.load(version), f"version {version.number}{note}"
+        return registry.load(version), _version_name(version.number, version.simulated)
+
+
+def _version_name(number: int, simulated: bool) -> str:
+    return f"version {number}" + " (trained on simulated pictures)" * simulated

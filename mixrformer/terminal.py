@@ -41,7 +41,7 @@ def say_some(lines: Sequence[str], rest: str) -> None:
         say(f"  ... and {len(lines) - _MAX_LISTED} more, {rest}")
 
 
-def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def say_table(header: Sequence[str], *rows: Sequence[str]) -> None:
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(printable, row))

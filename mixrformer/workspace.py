@@ -45,7 +45,7 @@ class Workspace:
     @property
     def may_have_registry(self) -> bool:
         """False spares importing MLflow."""
-        if "MLFLOW_TRACKING_URI" in os.environ or (self.home / "mlflow.db").exists():
+        if "MLFLOW_TRACKING_URI" in os.environ or self.database.exists():
             return True
         return any(self.home.glob(".mixrformer/registry-*"))
 
@@ -67,6 +67,15 @@ class Workspace:
     @property
     def enhanced(self) -> Path:
         return self.root / "enhanced"
+
+    @property
+    def database(self) -> Path:
+        """With `artifacts`, the default MLflow store."""
+        return self.home / "mlflow.db"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.home / "mlartifacts"
 
     def manifest(self, name: str) -> Path:
         return self.root / "manifests" / f"{name}.parquet"

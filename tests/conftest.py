@@ -7,9 +7,11 @@ from hypothesis import settings
 import mixrformer  # noqa: F401  (turns telemetry off before any library is imported)
 from mixrformer.enhancing.engine import Engine
 from mixrformer.model.architecture import Architecture
+from mixrformer.startup import collect_less
 from mixrformer.training.recipes import RECIPES
 from tests.making import random_model, scene
 
+collect_less()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Test processes already share the cores out.
@@ -24,6 +26,14 @@ def own_environment(tmp_path_factory):
     os.environ["DVC_SITE_CACHE_DIR"] = str(tmp_path_factory.mktemp("dvc"))
     os.environ["PREFECT_HOME"] = str(tmp_path_factory.mktemp("prefect"))
     os.environ["MIXRFORMER_THREADS"] = "1"
+
+
+@pytest.fixture(autouse=True)
+def same_environment_afterwards():
+    before = os.environ.copy()
+    yield
+    os.environ.clear()
+    os.environ.update(before)
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from mixrformer.cli.announcing import announced
 from mixrformer.errors import UserError
 from mixrformer.workspace import Workspace
 
@@ -30,13 +31,15 @@ def enhance(
     ] = False,
 ) -> None:
     """Enhance photos and videos. Originals are never changed."""
-    from mixrformer.enhancer import Enhancer
-    from mixrformer.enhancing.batch import Options, enhance_files
     from mixrformer.enhancing.jobs import plan
-    from mixrformer.terminal import printable, say
+    from mixrformer.terminal import printable, say, waiting
 
-    jobs = plan(paths, out)
-    enhancer = Enhancer.load(model, strength)
+    with waiting("Getting ready"):
+        jobs = plan(paths, out)
+        from mixrformer.enhancer import Enhancer
+        from mixrformer.enhancing.batch import Options, enhance_files
+
+        enhancer = Enhancer.load(model, strength)
     tally = enhance_files(jobs, enhancer, Options(remove_location, transect))
     for failure in tally.failures:
         typer.echo(printable(f"Failed: {failure}"), err=True)
@@ -49,6 +52,7 @@ def enhance(
     raise typer.Exit(bool(tally.failures))
 
 
+@announced("Exporting")
 def export(
     out: Annotated[
         Path, Option("--out", "-o", help="An .onnx file, or .safetensors for a model file.")

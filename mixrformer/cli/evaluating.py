@@ -5,14 +5,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from mixrformer.cli.announcing import announced
 from mixrformer.errors import UserError
 from mixrformer.workspace import Workspace
 
 
+@announced("Evaluating")
 def evaluate(
     folder: Annotated[
         Path | None,
-        Argument(help="A dive or benchmark with references. Default: the workspace's test pairs."),
+        Argument(help="A dive or a benchmark. Default: the workspace's test pairs."),
     ] = None,
     model: Annotated[
         list[str] | None, Option(help="As for enhance; may be repeated. Default: champion.")
@@ -31,6 +33,7 @@ def evaluate(
     from mixrformer.enhancer import Enhancer
     from mixrformer.evaluation import gate, tables
     from mixrformer.evaluation.baselines import BASELINES
+    from mixrformer.evaluation.results import results_in
     from mixrformer.evaluation.scoring import Protocol, computed, score
     from mixrformer.files import write_text
     from mixrformer.params import Params
@@ -48,7 +51,7 @@ def evaluate(
 
     enhancers = [Enhancer.load(name) for name in model or ["champion"]]
     sources = [(enhancer.name, computed(enhancer)) for enhancer in enhancers]
-    sources += [(str(path), evaluating.results_in(path, pairs)) for path in results or []]
+    sources += [(str(path), results_in(path, pairs)) for path in results or []]
     sources += [(gate.NAMES[name], computed(method)) for name, method in BASELINES.items()]
     if len(dict(sources)) < len(sources):
         raise UserError("Two of the methods have one name. Give each once, or rename one.")
@@ -60,12 +63,17 @@ def evaluate(
         f"{protocol}. PSNR over RGB; SSIM with uniform 7x7 windows; UIQM with 10-pixel blocks; "
         "UCIQE on 8-bit Lab / 255. Means over pictures ± 95% intervals (Student's t over scenes)."
     )
+    if not pairs[0].reference:
+        notes += (
+            " Caution: no folder of references was found. UIQM and UCIQE reward strong colour and "
+            "contrast, true or not."
+        )
     for enhancer in enhancers:
-        fair = gate.unseen(pairs, [enhancer.model.seen], params.pair.duplicate_similarity)
+        fair = gate.unseen(pairs, enhancer.model.seen, params.pair.duplicate_similarity)
         if seen := len(pairs) - len(fair):
             notes += f" Caution: {enhancer.name} has learnt from {seen} of these or their twins."
     summary = tables.summarise(scores)
-    say_table(tables.HEADER, tables.cells(summary))
+    say_table(*tables.cells(summary))
     say(notes)
     if out:
         write_text(out / "summary.md", tables.to_markdown(summary, notes))

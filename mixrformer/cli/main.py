@@ -11,6 +11,7 @@ import typer
 from mixrformer import __version__
 from mixrformer.cli import enhancing, evaluating, models, pipeline
 from mixrformer.errors import plain_errors
+from mixrformer.startup import collect_less
 
 app = typer.Typer(
     add_completion=False,
@@ -44,6 +45,7 @@ def options(version: Annotated[bool, typer.Option("--version", help="Show it.")]
 
 
 def main() -> None:
+    collect_less()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A name that it cannot show is no error.
     # torch's waiting threads spin for long, which slows training severalfold beside a busy

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from mixrformer.cli.announcing import announced
 from mixrformer.errors import UserError
 from mixrformer.workspace import Workspace
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from mixrformer.registry.versions import Registry
 
 
+@announced("Opening the registry")
 def open_registry() -> "Registry":
     workspace = Workspace.around()
     workspace.settings()
@@ -33,14 +35,20 @@ def models(
     import json
     from dataclasses import asdict
 
-    from mixrformer.pipeline.history import history
-    from mixrformer.terminal import say
+    from mixrformer.terminal import say, waiting
 
-    model_id = _maker_of(file, quiet=as_json) if file else None
-    if model_id == "":
-        return
+    model_id = None
+    if file:
+        model_id, is_starter, told = _maker_of(file)
+        if not as_json:
+            say(told)
+        if is_starter:  # No registry holds it.
+            typer.echo("[]\n" * as_json, nl=False)
+            return
     registry = open_registry()
-    with registry.store.reachable():
+    with waiting("Reading the versions"), registry.store.reachable():
+        from mixrformer.pipeline.history import history
+
         entries = [entry for entry in history(registry) if model_id in (None, entry.model_id)]
     if model_id and not entries:
         raise UserError(f"The model {model_id} is not in this workspace's registry.")
@@ -50,11 +58,10 @@ def models(
         say("\n\n".join(map(_described, entries)) or "No model is registered yet.")
 
 
-def _maker_of(file: Path, quiet: bool) -> str:
-    """The id of the model that made a result; empty for the starter, which no registry holds."""
+def _maker_of(file: Path) -> tuple[str, bool, str]:
+    """The id of the model that made a result, whether that is the starter, and both in words."""
     from mixrformer.enhancing.records import record_in
     from mixrformer.model.stored import STARTER, StoredModel
-    from mixrformer.terminal import say
 
     record = record_in(file)
     if not record:
@@ -62,8 +69,7 @@ def _maker_of(file: Path, quiet: bool) -> str:
     is_starter = record.model == StoredModel.load(STARTER).id
     maker = "the starter model" if is_starter else "model"
     told = f"{file} was made by {maker} {record.model} at strength {record.strength:g}."
-    say(told) if not quiet else typer.echo("[]" * is_starter, nl=is_starter)
-    return "" if is_starter else record.model
+    return record.model, is_starter, told
 
 
 def _described(entry: "Entry") -> str:
@@ -84,10 +90,10 @@ def _described(entry: "Entry") -> str:
 
 def rollback() -> None:
     """Restore the previous champion."""
+    registry = open_registry()
     from mixrformer.registry import lineage
     from mixrformer.terminal import say
 
-    registry = open_registry()
     with registry.store.reachable():
         undone, restored = lineage.rollback(registry)
     say(f"Version {restored.number} is the champion again, in place of version {undone.number}.")
@@ -95,6 +101,7 @@ def rollback() -> None:
 
 def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     """Open MLflow's pages: runs, curves, pictures and versions."""
+    store = open_registry().store
     from mixrformer.pipeline.mlflow_ui import serve_ui
 
-    serve_ui(open_registry().store, port)
+    serve_ui(store, port)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from mixrformer.cli.models import open_registry
 from mixrformer.errors import MENDABLE, explain
 from mixrformer.workspace import Workspace
 
@@ -64,10 +65,9 @@ def new_lineage(
     For when no fair comparison with the champion is possible: the gate uses the baselines alone.
     The champion keeps its place until a candidate passes.
     """
-    from mixrformer.cli.models import open_registry
+    workspace, registry = Workspace.require(), open_registry()
     from mixrformer.registry.lineage import start_lineage
 
-    workspace, registry = Workspace.require(), open_registry()
     with workspace.lock("run", "another run"), registry.store.reachable():
         start_lineage(registry, reason[:2000])
         workspace.manifest("splits").unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from mixrformer.data.drift import water_of
 from mixrformer.data.fingerprints import THUMBNAIL, fingerprint
 from mixrformer.data.layout import place_of
 from mixrformer.data.manifests import Picture
-from mixrformer.errors import UserError
+from mixrformer.errors import MENDABLE
 from mixrformer.files import digest, file_hash
 from mixrformer.pictures.capture import SIMULATED_CAMERA, capture_of
 from mixrformer.pictures.kinds import frame_path
@@ -24,17 +24,19 @@ _SIZE = THUMBNAIL, THUMBNAIL
 Decoded = tuple[np.ndarray, dict[str, Any]]
 
 
-def row_for(relative: str, problem: str | None = None) -> Picture:
+def row_for(relative: str) -> Picture:
     place = place_of(relative)
     try:
         relative.encode()
     except UnicodeEncodeError:
         problem = "its name is not valid Unicode; rename it"
         return Picture(printable(relative), printable(place.dive), place.role, problem)
-    return Picture(relative, place.dive, place.role, problem)
+    return Picture(relative, place.dive, place.role)
 
 
-def problem_of(error: UserError | OSError) -> str:
+def problem_of(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "there was not enough memory to read it; close other programs, and run again"
     return f"it cannot be read ({error.strerror})" if isinstance(error, OSError) else str(error)
 
 
@@ -59,13 +61,13 @@ def describe_photo(data: Path, relative: str, cache: Cache) -> Picture:
         size = check_file(data / relative).st_size
         picture = replace(picture, sha256=content_hash(data, relative, cache), file_bytes=size)
         return _with_facts(picture, decode, cache)
-    except (UserError, OSError) as error:
+    except MENDABLE as error:
         return replace(picture, problem=problem_of(error))
 
 
-def describe_frame(data: Path, video: str, seconds: float, cache: Cache) -> Picture:
-    """The video stands for its camera, so that frames close in time are one scene."""
-    path, sha256 = frame_path(video, seconds), content_hash(data, video, cache)
+def describe_frame(data: Path, video: str, sha256: str, seconds: float, cache: Cache) -> Picture:
+    """The video, whose hash is `sha256`, stands for its camera: close frames are one scene."""
+    path = frame_path(video, seconds)
 
     def decode() -> Decoded:
         frame = read_picture(data / path)

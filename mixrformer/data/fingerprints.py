@@ -10,7 +10,7 @@ from mixrformer.pictures.orientation import upright
 THUMBNAIL = 64
 SIDE = 16
 _TURNED_PENALTY = 0.1  # Seven more chances to match by accident call for a stricter limit.
-BLOCK = 512
+_BLOCK = 512
 
 
 def structure(thumbnail: np.ndarray, fine: float = 0.8, coarse: float = 3.0) -> np.ndarray:
@@ -39,14 +39,18 @@ def unit_vectors(rows: np.ndarray) -> np.ndarray:
     return centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-6)
 
 
-def similarities(queries: np.ndarray, known: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+def similarities(
+    queries: np.ndarray, known: np.ndarray, own: bool = False
+) -> Iterator[tuple[int, np.ndarray]]:
     """Blocks of the (queries, known) matrix, each with its first row's number.
 
-    A mirrored or rotated copy counts too.
+    A mirrored or rotated copy counts too. With `own`, the queries are the last of the known
+    ones, and a block leaves out the columns after its own rows.
     """
-    targets = unit_vectors(known).T
-    for start in range(0, len(queries), BLOCK):
-        grids = unit_vectors(queries[start : start + BLOCK]).T.reshape(SIDE, SIDE, -1)
+    vectors = unit_vectors(known)
+    for start in range(0, len(queries), _BLOCK):
+        targets = vectors[: len(known) - len(queries) + start + _BLOCK if own else None].T
+        grids = unit_vectors(queries[start : start + _BLOCK]).T.reshape(SIDE, SIDE, -1)
         best = grids.reshape(SIDE**2, -1).T @ targets
         best += _TURNED_PENALTY
         for turn in range(2, 9):

@@ -14,6 +14,11 @@ _FOLDERS = {
     REFERENCE: r"references?|refs?|edited|edits|graded|exports?|after|gtr?|trainb|testb|hr",
     OTHER: r"masks?",  # UFO-120's saliency masks.
 }
+_GRADED = {"edited", "edits", "graded", "export", "exports", "exported"}
+_NEUTRAL = {
+    *("lightroom", "lr", "photoshop", "darktable", "resolve", "my", "final", "colour", "color"),
+    *("photos", "pictures", "images", "files", "videos", "jpg", "jpeg", "jpgs", "jpegs", "tiff"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,12 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
+def _names_grades(folder: str) -> bool:
+    """Such as "Lightroom exports" or "photos_edited", but not "to be graded" or "raw export"."""
+    words = set(re.findall(r"[^\W\d_]+", folder))
+    return bool(words & _GRADED) and words <= _GRADED | _NEUTRAL
+
+
 def _role(folder: str) -> str | None:
     # UIEB's folders end in their size: raw-890, reference-890.
     found = (r for r, names in _FOLDERS.items() if re.fullmatch(rf"({names})(-\d+)?", folder))
@@ -44,6 +55,7 @@ def place_of(relative: str) -> Place:
     dive = LOOSE
     if folders and not _role(folders[0]):
         dive, folders = unicodedata.normalize("NFC", path.parts[0]), folders[1:]
+    folders = [REFERENCE if _names_grades(folder) else folder for folder in folders]
     roles = [role for folder in folders if (role := _role(folder))]
     role = roles[-1] if roles else RAW
     if role == REFERENCE and "unpaired" in map(folded, path.parts):

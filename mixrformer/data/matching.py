@@ -11,6 +11,7 @@ from mixrformer.data.layout import place_of
 from mixrformer.data.manifests import Picture
 from mixrformer.pictures.kinds import is_camera_raw, is_frame
 
+SEPARATORS = r"[-_ .(]+"
 _SURE_MATCH = 0.9  # Without a name to go by, content must match this well,
 _SURE_MARGIN = 0.05  # and this much better than any other picture's.
 
@@ -75,7 +76,7 @@ def _match_photos(
 
 def without_suffixes(stem: str) -> list[str]:
     """gopr01-edit-2 -> gopr01-edit, gopr01."""
-    return [stem[: cut.start()] for cut in re.finditer(r"[-_ .(]+", stem)][::-1]
+    return [stem[: cut.start()] for cut in re.finditer(SEPARATORS, stem)][::-1]
 
 
 def _closest_named(one: Picture, others: list[Picture]) -> list[Picture]:

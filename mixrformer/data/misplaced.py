@@ -1,12 +1,12 @@
 """Graded pictures that lie among the raw ones, because their folder's name is not one we know."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from mixrformer.data.drift import stack_waters
 from mixrformer.data.fingerprints import similarities, stack
 from mixrformer.data.layout import LOOSE
 from mixrformer.data.manifests import Pair
+from mixrformer.data.pair import ungraded_dives
 
 _SAMPLE = 500
 _SAME_FRAME = 0.85
@@ -16,11 +16,7 @@ _FEWEST = 3
 
 def misplaced_grades(rows: Sequence[Pair]) -> Iterator[str]:
     """Advice for each dive without references in which many pictures are clearer twins."""
-    graded, dives = {row.dive for row in rows if row.reference}, defaultdict(list)
-    for row in rows:
-        if row.dive not in graded:
-            dives[row.dive].append(row)
-    for dive, frames in dives.items():
+    for dive, frames in ungraded_dives(rows).items():
         prints = stack([frame.fingerprint for frame in frames])
         levels = stack_waters([frame.water for frame in frames]).astype(int)
         contrast = (levels[:, -3:] - levels[:, :3]).sum(1)

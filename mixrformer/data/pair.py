@@ -79,6 +79,15 @@ def pair(
     return rows, list(splits.placements.values())
 
 
+def ungraded_dives(rows: Sequence[Pair]) -> dict[str, list[Pair]]:
+    """The rows of each dive that has no reference."""
+    graded, dives = {row.dive for row in rows if row.reference}, defaultdict(list)
+    for row in rows:
+        if row.dive not in graded:
+            dives[row.dive].append(row)
+    return dives
+
+
 def _row(raw: Picture | None, reference: Picture | None, problem: str | None) -> Pair:
     either = raw or reference
     assert either

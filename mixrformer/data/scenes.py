@@ -6,10 +6,12 @@ from itertools import pairwise
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from mixrformer.data.fingerprints import BLOCK, similarities, stack
+from mixrformer.data.fingerprints import similarities, stack
 from mixrformer.data.manifests import Placement
 from mixrformer.params import PairParams
 from mixrformer.terminal import progress
+
+_TITLE = "Finding near-duplicates"
 
 
 def group_scenes(
@@ -35,14 +37,13 @@ def _twins(prints: np.ndarray, first_new: int, threshold: float) -> Iterator[tup
     All links would be too many: in a fixed camera's time-lapse, each frame is the twin of all.
     """
     groups = np.arange(len(prints))
-    starts = range(first_new, len(prints), BLOCK)
-    for start in progress(starts, "Finding near-duplicates", len(starts)):
-        ((_, block),) = similarities(prints[start : start + BLOCK], prints[: start + BLOCK])
-        for i, row in enumerate(block, start):
-            joined = np.zeros(len(prints), bool)
-            joined[groups[:i][row[:i] >= threshold]] = True
-            yield from ((i, int(j)) for j in np.flatnonzero(joined))
-            groups[joined[groups]] = i
+    blocks = similarities(prints[first_new:], prints, own=True)
+    rows = progress((row for _, block in blocks for row in block), _TITLE, len(prints) - first_new)
+    for i, row in enumerate(rows, first_new):
+        joined = np.unique(groups[:i][row[:i] >= threshold])
+        yield from ((i, int(j)) for j in joined)
+        if len(joined):
+            groups[np.isin(groups, joined)] = i
 
 
 def _bursts(rows: Sequence[Placement], params: PairParams) -> Iterator[tuple[str, str]]:

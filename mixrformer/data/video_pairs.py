@@ -13,7 +13,7 @@ from mixrformer.data.fingerprints import THUMBNAIL, structure, unit_vectors
 from mixrformer.data.layout import RAW, REFERENCE, place_of
 from mixrformer.data.manifests import Picture
 from mixrformer.data.matching import without_suffixes
-from mixrformer.errors import UserError
+from mixrformer.errors import MENDABLE, UserError
 from mixrformer.parallel import in_parallel
 from mixrformer.terminal import progress
 
@@ -37,7 +37,7 @@ def graded_frames(data: Path, videos: Sequence[str], cache: Cache, threads: int)
             if row.problem or not candidates:
                 raise UserError(row.problem or "no raw video of this dive has its name")
             rows |= {f.path: f for f in _frames(data, video, candidates, cache, threads)}
-        except (UserError, OSError) as error:
+        except MENDABLE as error:
             rows[video] = replace(row, problem=problem_of(error))
     return list(rows.values())
 
@@ -47,8 +47,10 @@ def _frames(data: Path, graded: str, raws: list[str], cache: Cache, threads: int
     twins = cache.remember(f"twins {hashes}", lambda: _align(data, graded, raws, threads))
 
     def both(twin: tuple[float, int, float]) -> tuple[Picture, Picture]:
-        raw = describe_frame(data, raws[twin[1]], twin[2], cache)
-        return raw, replace(describe_frame(data, graded, twin[0], cache), graded_from=raw.path)
+        seconds, number, raw_seconds = twin
+        raw = describe_frame(data, raws[number], hashes[1 + number], raw_seconds, cache)
+        frame = describe_frame(data, graded, hashes[0], seconds, cache)
+        return raw, replace(frame, graded_from=raw.path)
 
     pairs = progress(in_parallel(both, twins, threads), "Reading frames", len(twins))
     return [frame for pair in pairs for frame in pair]
@@ -65,7 +67,7 @@ def _align(
             for seconds, thumbnail in _thumbnails(data / raw, threads):
                 match = targets @ _look(thumbnail)
                 found[match > best], best = (number, seconds), np.maximum(best, match)
-        except (UserError, OSError) as error:
+        except MENDABLE as error:
             raise UserError(f"its raw video {raw} cannot be used: {problem_of(error)}") from None
     # Where the picture stands still, several may find one raw frame: the best match keeps it.
     owners = {(int(found[i, 0]), float(found[i, 1])): times[i] for i in best.argsort()}

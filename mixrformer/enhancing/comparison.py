@@ -10,6 +10,7 @@ from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import is_video
 from mixrformer.pictures.levels import fitted, to_uint8
 from mixrformer.pictures.reading import as_shown, read_photo
+from mixrformer.terminal import progress
 
 _MAX_PHOTOS = 60
 _SIDE = 1100
@@ -26,4 +27,5 @@ def write_comparison(page: Path, jobs: Sequence[Job], model: str, threads: int) 
     sliders = in_parallel(
         lambda job: (job.source.name, preview(job.source), preview(job.target)), shown, threads
     )
-    write_text(page, render("comparison.html", sliders=list(sliders), of=len(photos), model=model))
+    made = list(progress(sliders, "Making the page", len(shown)))
+    write_text(page, render("comparison.html", sliders=made, of=len(photos), model=model))

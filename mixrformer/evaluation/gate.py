@@ -42,10 +42,9 @@ class Verdict:
         return [finding.text for finding in self.findings if finding.passed == self.passed]
 
 
-def unseen(pairs: Sequence[Pair], seen: Sequence[np.ndarray], similarity: float) -> list[Pair]:
+def unseen(pairs: Sequence[Pair], seen: np.ndarray, similarity: float) -> list[Pair]:
     """The pairs of scenes in which no picture is, or nearly is, one that a model has seen."""
-    prints = stack([pair.fingerprint for pair in pairs])
-    twins = has_twin(prints, np.concatenate([prints[:0], *seen]), similarity)
+    twins = has_twin(stack([pair.fingerprint for pair in pairs]), seen, similarity)
     tainted = {pair.scene for pair, twin in zip(pairs, twins, strict=True) if twin}
     return [pair for pair in pairs if pair.scene not in tainted]
 
@@ -108,7 +107,10 @@ def _against(rival: str, gains: pd.DataFrame, params: GateParams) -> Iterator[Fi
         yield Finding(True, f"It beats {name}: {evidence}.")
     else:
         verb = "is worse than" if gain.mean < 0 else "is not shown to beat"
-        yield Finding(False, f"It {verb} {name}: {evidence}; it needs {needed:+.2f} dB.")
+        text = f"It {verb} {name}: {evidence}; it needs {needed:+.2f} dB."
+        if scenes := gain.count_to_show(needed, params.significance):
+            text += f" A gain like this would show with about {scenes} test scenes."
+        yield Finding(False, text)
 
     loss = -Estimate.over_scenes(gains.ssim).mean
     if loss > params.max_ssim_loss:

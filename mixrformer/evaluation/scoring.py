@@ -27,15 +27,16 @@ class Protocol:
     square: int | None = None
     """Or else resized to this square, as benchmarks do."""
 
-    def read(self, data: Path, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
-        assert pair.raw and pair.reference and pair.height and pair.width
+    def read(self, data: Path, pair: Pair) -> list[np.ndarray]:
+        """The raw picture, then the reference if there is one."""
+        assert pair.height and pair.width
         size = fitted((pair.height, pair.width), self.max_side)
         size = (self.square, self.square) if self.square else size
-        return read_picture(data / pair.raw, size), read_picture(data / pair.reference, size)
+        return [read_picture(data / path, size) for path in (pair.raw, pair.reference) if path]
 
     def __str__(self) -> str:
         if self.square:
-            return f"raw and reference resized to {self.square}x{self.square} (Pillow, bicubic)"
+            return f"all resized to {self.square}x{self.square} (Pillow, bicubic)"
         return f"at the raw picture's size, up to {self.max_side} pixels on the longer side"
 
 
@@ -53,17 +54,20 @@ def score(
 ) -> pd.DataFrame:
     """A row for each method and picture: method, dive, scene, picture, and the metrics.
 
-    `rivals` get no UIQM or UCIQE, which are slow and decide nothing.
+    `rivals` get no UIQM or UCIQE, which decide nothing. PSNR and SSIM need a reference.
     """
 
-    def measure(name: str, result: np.ndarray, reference: np.ndarray) -> tuple[float, ...]:
-        looks = (np.nan if name in rivals else f(result) for f in (metrics.uiqm, metrics.uciqe))
-        return metrics.psnr(result, reference), metrics.ssim(result, reference), *looks
+    def measure(name: str, result: np.ndarray, reference: np.ndarray | None = None) -> list[float]:
+        errors = metrics.psnr, metrics.ssim
+        return [
+            *(np.nan if reference is None else f(result, reference) for f in errors),
+            *(np.nan if name in rivals else f(result) for f in (metrics.uiqm, metrics.uciqe)),
+        ]
 
     def rows(pair: Pair) -> list[tuple[object, ...]]:
-        raw, reference = protocol.read(data, pair)
+        raw, *reference = protocol.read(data, pair)
         return [
-            (name, pair.dive, pair.scene, pair.raw, *measure(name, source(pair, raw), reference))
+            (name, pair.dive, pair.scene, pair.raw, *measure(name, source(pair, raw), *reference))
             for name, source in sources.items()
         ]
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 from scipy.special import stdtrit
 
+_MAX_SCENES = 200  # More than a team would grade for the sake of a verdict.
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -24,3 +26,11 @@ class Estimate:
         if self.count < 2:
             return math.inf
         return float(stdtrit(self.count - 1, 1 - significance)) * self.error
+
+    def count_to_show(self, level: float, significance: float) -> int | None:
+        """How many scenes with this mean and spread would put the lower limit above `level`."""
+        for count in range(self.count, _MAX_SCENES):
+            more = Estimate(self.mean, self.error * math.sqrt(self.count / count), count)
+            if more.mean - more.margin(significance) > level:
+                return count
+        return None

@@ -1,5 +1,7 @@
 """Scores as tables for people and for spreadsheets."""
 
+import math
+
 import pandas as pd
 
 from mixrformer.evaluation.scoring import METRICS
@@ -7,8 +9,13 @@ from mixrformer.evaluation.statistics import Estimate
 from mixrformer.markdown import as_text
 
 _TWO_SIDED = 0.025
-_DECIMALS = {"psnr": 2, "ssim": 3, "uiqm": 2, "uciqe": 3, "psnr_gain": 2}
-HEADER = ("Method", "PSNR (dB)", "SSIM", "UIQM", "UCIQE", "PSNR vs row 1")
+_COLUMNS = {  # With their decimals.
+    "psnr": ("PSNR (dB)", 2),
+    "ssim": ("SSIM", 3),
+    "uiqm": ("UIQM", 2),
+    "uciqe": ("UCIQE", 3),
+    "psnr_gain": ("PSNR vs row 1", 2),
+}
 
 
 def summarise(scores: pd.DataFrame) -> pd.DataFrame:
@@ -27,17 +34,23 @@ def summarise(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def cells(summary: pd.DataFrame) -> list[list[str]]:
-    return [
-        [
-            row["method"],
-            *(f"{row[n]:.{d}f} ± {row[f'{n}_ci95']:.{d}f}" for n, d in _DECIMALS.items()),
-        ]
-        for row in summary.to_dict("records")
-    ]
+    """The header, then a row for each method. A score that none has is left out."""
+    columns = [["Method", *summary.method]]
+    for name, (title, decimals) in _COLUMNS.items():
+        if summary[name].notna().any():
+            estimates = zip(summary[name], summary[f"{name}_ci95"], strict=True)
+            columns.append([title, *(_shown(*estimate, decimals) for estimate in estimates)])
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _shown(mean: float, margin: float, decimals: int) -> str:
+    """A single scene has no interval."""
+    return f"{mean:.{decimals}f}" + f" ± {margin:.{decimals}f}" * math.isfinite(margin)
 
 
 def to_markdown(summary: pd.DataFrame, protocol: str) -> str:
-    rows = [HEADER, ["---"] * len(HEADER), *([as_text(c) for c in r] for r in cells(summary))]
+    rows = [[as_text(cell) for cell in row] for row in cells(summary)]
+    rows.insert(1, ["---"] * len(rows[0]))
     return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{as_text(protocol)}\n"
 
 

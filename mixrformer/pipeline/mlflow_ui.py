@@ -1,7 +1,6 @@
 """MLflow's own pages, on loopback and without its heavy extras."""
 
 import os
-import sys
 import webbrowser
 
 from mixrformer.pipeline.processes import starting_server, taking_down_children
@@ -20,12 +19,11 @@ def serve_ui(store: Store, port: int) -> None:
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_ENABLE_AI_GATEWAY": "false",
     }
-    command = [sys.executable, "-m", "mlflow", "ui", "--host", "127.0.0.1", "--port", str(port)]
+    command = ["mlflow", "ui", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     with taking_down_children():
         log = store.workspace.state("mlflow-ui.log")
-        command += ["--workers", "1"]
         with starting_server(command, os.environ | settings, port, "health", log) as server:
-            say("Starting MLflow's server.")
+            pass
         _show(page)
         server.wait()
 

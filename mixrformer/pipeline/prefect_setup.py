@@ -1,7 +1,6 @@
 """Prefect's settings and server for a workspace. Both come before Prefect is imported."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -37,7 +36,7 @@ def starting_prefect(workspace: Workspace, port: int | None = None) -> Iterator[
     if os.environ.get("PREFECT_API_URL"):
         yield
         return
-    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1"]
+    command = ["prefect", "server", "start", "--host", "127.0.0.1"]
     shown, port = bool(port), port or free_port()
     if not shown:
         command += ["--no-ui", "--no-services"]

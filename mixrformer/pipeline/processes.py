@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from mixrformer import startup
 from mixrformer.errors import UserError
 from mixrformer.terminal import waiting
 
@@ -49,18 +51,22 @@ def free_port() -> int:
 
 @contextmanager
 def starting_server(
-    command: list[str], environment: Mapping[str, str], port: int, health: str, log: Path
+    module: list[str], environment: Mapping[str, str], port: int, health: str, log: Path
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """A server on loopback starts during the block, which ends when its `health` path answers."""
+    """A server on loopback starts during the block, which ends when its `health` path answers.
+
+    `module` is as for `python -m`, with its arguments.
+    """
+    command = [sys.executable, "-m", startup.__name__, *module]
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
         raise UserError(f"Port {port} is in use. Choose another with --port.") from None
     with log.open("wb") as output:
         server = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
-    yield server
-    deadline = time.monotonic() + _START_SECONDS
     with waiting("Starting the server"):
+        yield server
+        deadline = time.monotonic() + _START_SECONDS
         while not _answers(port, health):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise UserError(f"The server did not start. Its messages are in {log}")

@@ -21,7 +21,7 @@ class Field:
 
 def line_up(trial: Trial, candidate: StoredModel | None = None) -> Field:
     def unseen_by(model: StoredModel, pairs: list[Pair]) -> list[Pair]:
-        return gate.unseen(pairs, [model.seen], trial.params.pair.duplicate_similarity)
+        return gate.unseen(pairs, model.seen, trial.params.pair.duplicate_similarity)
 
     champion, tests, notes = trial.rival(), trial.split(TEST), []
     models = {gate.CHAMPION: trial.registry.load(champion)} if champion else {}

@@ -59,8 +59,10 @@ def validate(workspace: Workspace) -> None:
     say_some(hints, "in the report")
     if result.unfit:
         if workspace.may_have_registry:  # The run ends here, before the train stage would do it.
-            from mixrformer.pipeline.training_stage import retire_demo
+            from mixrformer.pipeline.demo_model import retire_demo
+            from mixrformer.registry.store import Store
+            from mixrformer.registry.versions import Registry
 
-            retire_demo(workspace)
+            retire_demo(Registry(Store(workspace)))
         raise UserError(f"The data is unfit for training. {result.unfit}")
     write_manifest(workspace.manifest("valid"), Pair, result.valid)

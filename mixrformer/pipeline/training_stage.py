@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 
-from mixrformer.data.manifests import Picture, read_manifest
 from mixrformer.data.readiness import shortfall
+from mixrformer.pipeline.demo_model import is_retired, retire_demo
 from mixrformer.pipeline.trial import Trial
 from mixrformer.pipeline.verdicts import told, write_reports
 from mixrformer.registry.runs import Run
 from mixrformer.registry.store import Store
-from mixrformer.registry.versions import REJECTED, Registry
+from mixrformer.registry.versions import REJECTED
 from mixrformer.terminal import say
 from mixrformer.workspace import Workspace
-
-_REAL_DIVES = "real_dives"
 
 
 def train(workspace: Workspace, flow: Callable[[Workspace], str]) -> None:
@@ -21,11 +19,11 @@ def train(workspace: Workspace, flow: Callable[[Workspace], str]) -> None:
     with store.reachable():
         trial = Trial.of(workspace)
         trial.close_abandoned_runs()
-        retire_demo(workspace)
+        retire_demo(trial.registry)
         run = None
         if advice := shortfall(trial.pairs, trial.params.gate.min_test_scenes):
             say(f"Training is skipped: too few pairs. {advice}")
-        elif trial.simulated and trial.registry.note(_REAL_DIVES):
+        elif trial.simulated and is_retired(trial.registry):
             say(
                 "Training is skipped: this workspace has had real dives, and only the demo is left."
             )
@@ -43,17 +41,3 @@ def train(workspace: Workspace, flow: Callable[[Workspace], str]) -> None:
 def _explain(reasons: list[str]) -> None:
     for reason in reasons:
         say(f"  {reason}")
-
-
-def retire_demo(workspace: Workspace) -> None:
-    pictures = read_manifest(workspace.manifest("pictures"), Picture)
-    if all(picture.simulated or picture.problem for picture in pictures):
-        return
-    registry = Registry(Store(workspace))
-    with registry.store.reachable(), registry.changing():
-        champion = registry.champion()
-        if registry.versions() and not registry.note(_REAL_DIVES):
-            registry.set_note(_REAL_DIVES, {"arrived": "true"})
-        if champion and champion.simulated:
-            registry.crown(None)
-            say(f"Real pictures have arrived, so the demo's version {champion.number} is retired.")

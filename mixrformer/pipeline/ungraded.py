@@ -1,7 +1,6 @@
 """Dives without references: how new their water is, and which frames to grade."""
 
 import shutil
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import numpy as np
 from mixrformer.data import drift
 from mixrformer.data.layout import LOOSE
 from mixrformer.data.manifests import Pair
+from mixrformer.data.pair import ungraded_dives
 from mixrformer.enhancing.engine import Engine
 from mixrformer.files import write_text
 from mixrformer.terminal import say, say_some
@@ -20,12 +20,7 @@ _REPORT = "water.txt"
 
 
 def report_ungraded(workspace: Workspace, rows: Sequence[Pair], engine: Engine) -> None:
-    graded = {row.dive for row in rows if row.reference}
-    dives = defaultdict(list)
-    for row in rows:
-        if row.dive not in graded:
-            dives[row.dive].append(row)
-    known, lines = engine.model.waters, []
+    dives, known, lines = ungraded_dives(rows), engine.model.waters, []
     familiar = drift.familiar_distance(known) if dives else 0
     for dive, frames in dives.items():
         waters = drift.stack_waters([frame.water for frame in frames])

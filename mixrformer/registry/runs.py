@@ -15,8 +15,8 @@ from mlflow.entities import Metric, Param, RunTag
 import mixrformer
 from mixrformer.files import digest, file_hash
 from mixrformer.model.stored import StoredModel
+from mixrformer.registry.database import MODEL_FILE
 from mixrformer.registry.store import Store
-from mixrformer.registry.versions import MODEL_FILE
 
 _PACKAGE = Path(mixrformer.__file__).parent
 _RUNTIME = ["numba", "numpy", "onnxruntime", "pillow", "safetensors"]

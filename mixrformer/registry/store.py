@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -15,18 +15,11 @@ from mlflow.exceptions import MlflowException
 
 from mixrformer.errors import UserError
 from mixrformer.files import digest, written_whole
+from mixrformer.registry.database import NAME, relocate
 from mixrformer.workspace import Workspace
 
-NAME = "mixrformer"
-"""Of the experiment, and of the registered model."""
-_DATABASE, _ARTIFACTS = "mlflow.db", "mlartifacts"
 _KIND = {"mlflow.experimentKind": "custom_model_development"}  # Else its pages are for chatbots.
 _VIEW = "workflowType=machine_learning"
-_PATH_COLUMNS = {
-    "experiments": ["artifact_location"],
-    "runs": ["artifact_uri"],
-    "model_versions": ["source", "storage_location"],
-}
 
 logging.getLogger("alembic").setLevel(logging.ERROR)
 
@@ -34,11 +27,11 @@ logging.getLogger("alembic").setLevel(logging.ERROR)
 class Store:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self._database = workspace.home / _DATABASE
+        self._database = workspace.database
         configured = os.environ.get("MLFLOW_TRACKING_URI")
         self.is_default = not configured
         self.uri = configured or _sqlite_uri(self._database)
-        self.shown = re.sub(r"//[^/]*@|\?.*", "//", configured) if configured else _DATABASE
+        self.shown = re.sub(r"(?<=//)[^/]*@|\?.*", "", configured or self._database.name)
         self._client: MlflowClient | None = None
         # Left at the first registration, so that a lost registry is not taken for a new one.
         self.marker = workspace.home / ".mixrformer" / f"registry-{digest(self.shown)}"
@@ -85,13 +78,12 @@ class Store:
             ) from None
 
     def _prepare_default(self) -> None:
-        artifacts = (self.workspace.home / _ARTIFACTS).as_uri()
         if not self._database.exists():
             # Built aside: a kill among the schema's migrations would leave it unusable.
             with written_whole(self._database) as partial:
                 partial.unlink(missing_ok=True)
-                _create(partial, artifacts)
-        _relocate(self._database, artifacts)
+                _create(partial, self.workspace.artifacts.as_uri())
+        relocate(self.workspace)
 
 
 def _sqlite_uri(path: Path) -> str:
@@ -104,18 +96,3 @@ def _create(database: Path, artifacts: str) -> None:
     store = SqlAlchemyStore(_sqlite_uri(database), artifacts)
     store.create_experiment(NAME, f"{artifacts}/{NAME}", [ExperimentTag(*t) for t in _KIND.items()])
     store.engine.dispose()
-
-
-def _relocate(database: Path, artifacts: str) -> None:
-    """MLflow stores absolute paths. Point them here, if the workspace has moved."""
-    with closing(sqlite3.connect(database, timeout=60)) as db, db:
-        query = "SELECT artifact_location FROM experiments WHERE name = ?"
-        (location,) = db.execute(query, (NAME,)).fetchone() or ("",)
-        old, ours, _ = location.rpartition(f"/{_ARTIFACTS}/{NAME}")
-        old += f"/{_ARTIFACTS}"
-        if not ours or old == artifacts:
-            return
-        for table, columns in _PATH_COLUMNS.items():
-            for column in columns:
-                update = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
-                db.execute(update, (old, artifacts))

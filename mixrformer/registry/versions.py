@@ -10,10 +10,9 @@ from typing import Any
 
 from mixrformer.errors import UserError
 from mixrformer.model.stored import StoredModel
-from mixrformer.registry.store import NAME, MlflowException, Store
+from mixrformer.registry.database import ALIAS, MODEL_FILE, NAME
+from mixrformer.registry.store import MlflowException, Store
 
-ALIAS = "champion"
-MODEL_FILE = "model.safetensors"
 PROMOTED, REJECTED = "promoted", "rejected"
 
 

@@ -33,6 +33,14 @@ def test_unreadable_files_are_named_and_clutter_is_ignored(dives, picture):
     assert rows == bad | dict.fromkeys(["ok.jpg", "ok.png", "ok.tif"], False)
 
 
+def test_a_photo_too_large_for_the_memory_is_set_aside_until_it_fits(dives, monkeypatch):
+    make_dive(Path("data/d"), [0], reference=None)
+    with monkeypatch.context() as short:
+        short.setattr(describing, "read_photo", lambda *_, **__: bytes(1 << 60))
+        assert "not enough memory" in dives.ingest()["d/raw/0.png"].problem
+    assert not dives.ingest()["d/raw/0.png"].problem
+
+
 def test_only_changed_content_is_decoded_again(dives, monkeypatch):
     dive = make_dive(Path("data/d"), range(3))
     dives.pair()

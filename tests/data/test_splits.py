@@ -120,7 +120,7 @@ def test_scenes_are_the_connected_groups_of_near_duplicates(seed, already_placed
         drifting[i] += 0.8 * drifting[i - 1]
     prints = rng.permutation(drifting.clip(-127, 127).astype(np.int8))
     rows = [Placement(f"{i:02}", p.tobytes(), None, None, "", "") for i, p in enumerate(prints)]
-    with patch("mixrformer.data.scenes.BLOCK", 7):
+    with patch("mixrformer.data.fingerprints._BLOCK", 7):
         first = group_scenes([], rows[:already_placed], [], PairParams())
         old = [replace(row, scene=first[row.sha256]) for row in rows[:already_placed]]
         scenes = group_scenes(old, rows[already_placed:], [], PairParams())

@@ -61,10 +61,10 @@ def test_few_or_no_pairs_are_not_unfit(dives):
 
 
 def test_grades_in_a_folder_of_unknown_name_are_pointed_out(dives):
-    make_dive(Path("data/mine"), range(4), "DCIM", "Lightroom exports")
+    make_dive(Path("data/mine"), range(4), "DCIM", "Fertig")
     make_dive(Path("data/ungraded"), range(4, 10), reference=None)
     for number in range(6):
         save(Path(f"data/time-lapse/{number}.png"), scene(0)[0] // (1 + number % 2))
     (hint,) = misplaced_grades(list(dives.pair().values()))
-    assert hint.startswith("mine/Lightroom exports/0.png looks like a grade of mine/DCIM/0.png")
+    assert hint.startswith("mine/Fertig/0.png looks like a grade of mine/DCIM/0.png")
     assert hint.endswith("data/mine/reference/")

@@ -6,6 +6,10 @@ import pytest
 from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio
 
+from mixrformer.errors import UserError
+from mixrformer.evaluation.metrics import uiqm
+from mixrformer.evaluation.results import results_in
+from mixrformer.pipeline.evaluating import folder_pairs
 from tests.making import command, make_dive, save, scene
 
 
@@ -40,3 +44,32 @@ def test_another_tools_results_stand_beside_ours_as_text(benchmark, model_file):
     result = command(*arguments)
     assert result.status == 1
     assert "no result for set/input/3.png" in result.text
+
+
+@pytest.mark.parametrize("name", ["{}", "{}_fake_B", "enhanced_{}", "ours-{} (x2)", "Input/{}"])
+def test_results_are_found_under_the_names_that_tools_give(benchmark, name):
+    for number in range(6):
+        save(Path("theirs", f"{name.format(number)}.bmp"), scene(number)[1])
+    pairs = folder_pairs(benchmark.resolve(), 1)
+    source = results_in(Path("theirs"), pairs)
+    for pair in pairs:
+        raw, reference = scene(int(Path(pair.raw).stem))
+        assert np.array_equal(source(pair, raw), reference)
+
+
+def test_one_result_never_stands_for_two_pictures(benchmark):
+    for name in (0, 1, 2, 3, "4_epoch_5"):
+        save(Path(f"theirs/{name}.png"), scene(0)[1])
+    with pytest.raises(UserError, match=r"could be the result of set/input/4\.png or of .*5\.png"):
+        results_in(Path("theirs"), folder_pairs(benchmark.resolve(), 1))
+
+
+def test_a_set_without_references_gets_the_scores_that_need_none(model_file, engine):
+    make_dive(Path("set"), range(3), "challenging-60", None)
+    result = command("evaluate", "set", "--model", model_file, "-o", "out")
+    assert result.text.split("\n")[0].split() == ["Method", "UIQM", "UCIQE"]
+    assert "no folder of references" in result.text
+    summary = pd.read_csv("out/summary.csv")
+    expected = np.mean([uiqm(engine(scene(number)[0])) for number in range(3)])
+    assert summary.uiqm[0] == pytest.approx(expected, abs=1e-3)
+    assert summary.psnr.isna().all()

@@ -61,6 +61,13 @@ def test_a_sure_but_tiny_gain_does_not_replace_the_champion():
     assert judged(gains, "stretch").passed
 
 
+def test_an_unproven_gain_says_how_many_scenes_would_show_it():
+    gains = np.array([-1.0, 3.0] * 4)  # Mean 1, deviation 2.14: t(15) * 2.14 / 4 = 0.94.
+    assert "about 16 test scenes" in judged(gains).reasons[0]
+    assert judged(np.tile(gains, 2)).passed
+    assert "would show" not in judged(-gains).reasons[0]
+
+
 @pytest.mark.parametrize("rival", ["input", "stretch", "champion", "starter"])
 def test_each_rival_can_reject(rival):
     gains = 1 + 0.1 * np.arange(10)

@@ -1,6 +1,5 @@
 """Workspaces with real DVC, MLflow, Prefect and Great Expectations."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -45,11 +44,3 @@ def workspace(first_run, tmp_path, monkeypatch, prefect_url):
     monkeypatch.chdir(root)
     monkeypatch.setenv("PREFECT_API_URL", prefect_url)
     return root
-
-
-@pytest.fixture(autouse=True)
-def same_environment_afterwards():
-    before = os.environ.copy()
-    yield
-    os.environ.clear()
-    os.environ.update(before)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from mixrformer import Enhancer
 from mixrformer.pipeline.trial import Trial
@@ -56,6 +57,24 @@ def test_plain_mlflow_gives_the_same_pixels_in_a_moved_workspace(workspace, firs
     finally:
         hidden.rename(first_run[0])
     assert np.array_equal(np.load("out.npy"), expected)
+
+
+def test_the_default_stores_models_load_without_mlflow(workspace):
+    version = registry().champion()  # Also tells the copy where it is.
+    script = (
+        "import sys, mixrformer; models = map(mixrformer.Enhancer.load, ['champion', 1]);"
+        "print(*[m.model.id for m in models], 'mlflow' in sys.modules)"
+    )
+    told = shell(workspace, sys.executable, "-c", script).split()
+    assert told == [version.tags["model_id"]] * 2 + ["False"]
+    registry().tag(version, simulated="true")
+    assert Enhancer.load().name == "version 1 (trained on simulated pictures)"
+    registry().crown(None)
+    assert Enhancer.load().name == "the starter model"
+    registry().store.client.delete_model_version("mixrformer", "1")
+    for number in (1, 10**30):
+        with pytest.raises(ValueError, match="There is no version"):
+            Enhancer.load(number)
 
 
 def test_a_second_dvc_repro_does_nothing_and_dvc_shows_the_results(workspace):
