@@ -1,27 +1,45 @@
 """Keeping a server on the registry's current champion."""
 
 import threading
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from mixrformer.enhancer import Enhancer
-from mixrformer.registry.store import Store
-from mixrformer.registry.versions import Registry
+from mixrformer.registry.database import find_file
 from mixrformer.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mixrformer.registry.versions import Registry
 
 
 class Follower:
     """Asks the registry on every call, and loads a model only when the champion has changed."""
 
     def __init__(self, workspace: Workspace, strength: float) -> None:
-        self._registry, self._strength = Registry(Store(workspace)), strength
+        self._workspace, self._strength = workspace, strength
         self._lock = threading.Lock()
         self._enhancer: Enhancer | None = None
         self._number: int | None = None
 
     def __call__(self) -> Enhancer:
-        with self._registry.store.reachable():
-            number = self._registry.champion_number()
+        number = self._champion_number()
         with self._lock:
             if not self._enhancer or number != self._number:
                 self._enhancer = Enhancer.load(number or "starter", self._strength)
                 self._number = number
             return self._enhancer
+
+    def _champion_number(self) -> int | None:
+        if not self._workspace.may_have_registry:
+            return None
+        if found := find_file(self._workspace, None):
+            return found[0]
+        with self._registry.store.reachable():
+            return self._registry.champion_number()
+
+    @cached_property
+    def _registry(self) -> "Registry":
+        from mixrformer.registry.store import Store
+        from mixrformer.registry.versions import Registry
+
+        return Registry(Store(self._workspace))

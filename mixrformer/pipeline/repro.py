@@ -57,12 +57,17 @@ def opened(workspace: Workspace) -> Iterator[Any]:
             ) from None
 
 
+def names_dives(workspace: Workspace) -> bool:
+    """Until DVC first records `data/`, there is nothing to pull."""
+    return (workspace.root / "data.dvc").read_text().split() != template("data.dvc").split()
+
+
 def fetch_data(workspace: Workspace, repo: Any, demo: bool) -> None:
     """Fill an empty `data/`: from the team's remote, or with the demo."""
     data = workspace.data
     if data.exists() and next(walk(data), None):
         return
-    shipped = (workspace.root / "data.dvc").read_text().split() == template("data.dvc").split()
+    shipped = not names_dives(workspace)
     if not shipped and not data.exists():
         say("Fetching the dives that data.dvc names.")
         (repo.pull if repo.config["core"].get("remote") else repo.checkout)(["data.dvc"])

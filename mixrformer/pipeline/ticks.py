@@ -7,6 +7,7 @@ from mixrformer import __version__
 from mixrformer.errors import UserError
 from mixrformer.files import digest, file_hash, write_text
 from mixrformer.pipeline.arrivals import Snapshot
+from mixrformer.pipeline.repro import names_dives
 from mixrformer.pipeline.webhook import notify
 from mixrformer.registry.lineage import latest_request
 from mixrformer.registry.runs import Run, recent_runs
@@ -70,4 +71,5 @@ def pull(workspace: Workspace, repo: Any) -> None:
     if git("rev-list", "HEAD..@{upstream}"):
         (workspace.root / "dvc.lock").unlink(missing_ok=True)  # Each run writes it anew.
         git("merge", "--ff-only", "@{upstream}")
-    repo.pull(["data.dvc"])
+    if names_dives(workspace):
+        repo.pull(["data.dvc"])
