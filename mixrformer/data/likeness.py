@@ -30,6 +30,10 @@ class Likeness:
     contrast_gain: float
     cast_removed: float
 
+    @property
+    def best_fit(self) -> float:
+        return max(self.match, self.turned_match, self.cropped_match)
+
     def mismatch(self, min_match: float) -> str | None:
         if self.turned_match >= max(min_match, self.match + _CLEAR_GAIN):
             return "the reference is rotated or mirrored; export it as the raw picture lies"

@@ -8,12 +8,14 @@ from pathlib import PurePosixPath
 
 from mixrformer.data.fingerprints import similarities, stack
 from mixrformer.data.layout import place_of
+from mixrformer.data.likeness import Likeness
 from mixrformer.data.manifests import Picture
 from mixrformer.pictures.kinds import is_camera_raw, is_frame
 
 SEPARATORS = r"[-_ .(]+"
 _SURE_MATCH = 0.9  # Without a name to go by, content must match this well,
 _SURE_MARGIN = 0.05  # and this much better than any other picture's.
+Compare = Callable[[Picture, Picture], Likeness]
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,20 @@ class Match:
 def match_dive(
     raws: Sequence[Picture],
     references: Sequence[Picture],
-    score: Callable[[Picture, Picture], float],
+    compare: Compare,
     min_match: float,
 ) -> list[Match]:
     """Frames come matched already, and are no candidates for a photo."""
     frames = {raw.path: raw for raw in raws if is_frame(raw.path)}
     matches = [Match(r, frames[r.graded_from]) for r in references if r.graded_from]
     raws, references = ([p for p in side if not is_frame(p.path)] for side in (raws, references))
-    return _match_photos(raws, references, score, min_match) + _one_reference_each(matches)
+    return _match_photos(raws, references, compare, min_match) + _one_reference_each(matches)
 
 
 def _match_photos(
     raws: Sequence[Picture],
     references: Sequence[Picture],
-    score: Callable[[Picture, Picture], float],
+    compare: Compare,
     min_match: float,
 ) -> list[Match]:
     """By name; then by name less an export suffix; then by content. Ties are never guessed."""
@@ -47,31 +49,29 @@ def _match_photos(
     for raw in raws:
         by_stem[place_of(raw.path).stem].append(raw)
 
+    def fitting(reference: Picture, candidates: list[Picture]) -> list[Picture]:
+        return [raw for raw in candidates if compare(raw, reference).match >= min_match]
+
     def choose(reference: Picture, candidates: list[Picture]) -> Match:
         if len(candidates) > 1:
             candidates = _closest_named(reference, candidates)
         if len(candidates) > 1:
-            candidates = [c for c in candidates if score(c, reference) >= min_match] or candidates
+            candidates = fitting(reference, candidates) or candidates
         if len({c.sha256 for c in candidates}) == 1:
             return Match(reference, candidates[0])
         names = " and ".join(c.path for c in candidates[:3])
         return Match(reference, problem=f"it could belong to {names}; rename one of them")
 
-    matches, nameless = [], []
+    matches, unsure = [], {}
     for reference in references:
         stem = place_of(reference.path).stem
-        candidates = by_stem.get(stem) or [
-            raw
-            for shorter in without_suffixes(stem)
-            for raw in by_stem.get(shorter, [])
-            if score(raw, reference) >= min_match
-        ]
-        if candidates:
+        akin = [raw for shorter in without_suffixes(stem) for raw in by_stem.get(shorter, [])]
+        if candidates := by_stem.get(stem) or fitting(reference, akin):
             matches.append(choose(reference, candidates))
         else:
-            nameless.append(reference)
+            unsure[reference] = akin
     taken = {match.raw.path for match in matches if match.raw}
-    return _one_reference_each([*matches, *_by_content(nameless, raws, taken, score)])
+    return _one_reference_each([*matches, *_by_content(unsure, raws, taken, compare, min_match)])
 
 
 def without_suffixes(stem: str) -> list[str]:
@@ -95,24 +95,37 @@ def _closest_named(one: Picture, others: list[Picture]) -> list[Picture]:
 
 
 def _by_content(
-    references: Sequence[Picture],
+    unsure: dict[Picture, list[Picture]],
     raws: Sequence[Picture],
     taken: set[str],
-    score: Callable[[Picture, Picture], float],
+    compare: Compare,
+    min_match: float,
 ) -> Iterator[Match]:
+    """`unsure` has each reference with the raw pictures whose name is the start of its own."""
     known = stack([raw.fingerprint for raw in raws])
-    for start, block in similarities(stack([r.fingerprint for r in references]), known):
-        for reference, row in zip(references[start:], block, strict=False):
-            nearest = [raws[i] for i in row.argsort()[::-1][:4] if row[i] > 0.5]
-            ranked = sorted(nearest, key=lambda raw: -score(raw, reference))
-            best, second, *_ = [score(raw, reference) for raw in ranked] + [0, 0]
-            if best < _SURE_MATCH:
-                yield Match(reference, problem="no raw picture of this dive has its name or scene")
-            elif ranked[0].path in taken or best - second < _SURE_MARGIN:
-                problem = f"it looks like {ranked[0].path}, but not uniquely; give it a raw's name"
-                yield Match(reference, problem=problem)
-            else:
-                yield Match(reference, ranked[0])
+    blocks = similarities(stack([reference.fingerprint for reference in unsure]), known)
+    rows = (row for _, block in blocks for row in block)
+    for (reference, akin), row in zip(unsure.items(), rows, strict=True):
+        nearest = [raws[i] for i in row.argsort()[::-1][:4] if row[i] > 0.5]
+        found = {raw: compare(raw, reference) for raw in (*nearest, *akin)}
+        ranked = sorted(found, key=lambda raw: -found[raw].match)
+        best, second, *_ = [found[raw].match for raw in ranked] + [0, 0]
+        if best < _SURE_MATCH:
+            yield Match(reference, problem=_why_alone(found, akin, min_match))
+        elif ranked[0].path in taken or best - second < _SURE_MARGIN:
+            problem = f"it looks like {ranked[0].path}, but not uniquely; give it a raw's name"
+            yield Match(reference, problem=problem)
+        else:
+            yield Match(reference, ranked[0])
+
+
+def _why_alone(found: dict[Picture, Likeness], akin: list[Picture], min_match: float) -> str:
+    likely = [raw for raw in found if raw in akin or found[raw].best_fit >= min_match]
+    if not likely:
+        return "no raw picture of this dive has its name or scene"
+    raw = max(likely, key=lambda raw: found[raw].best_fit)
+    doubt = found[raw].mismatch(min_match) or "the match is not sure; give it a raw's name"
+    return f"it may be a grade of {raw.path}, but {doubt}"
 
 
 def _one_reference_each(matches: list[Match]) -> list[Match]:

@@ -40,9 +40,7 @@ def pair(
     matches = [
         match
         for dive in dives.values()
-        for match in match_dive(
-            dive[RAW], dive[REFERENCE], lambda *two: likeness(*two).match, min_match
-        )
+        for match in match_dive(dive[RAW], dive[REFERENCE], likeness, min_match)
     ]
 
     rows, raws = [], {}

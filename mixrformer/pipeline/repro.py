@@ -12,8 +12,8 @@ from typing import Any
 
 from mixrformer.data.layout import DEMO
 from mixrformer.errors import UserError
-from mixrformer.files import walk
-from mixrformer.pipeline.creation import ensure_git, template
+from mixrformer.files import walk, write_text
+from mixrformer.pipeline.creation import FILES, ensure_git, template
 from mixrformer.terminal import say
 from mixrformer.workspace import Workspace
 
@@ -40,6 +40,7 @@ def opened(workspace: Workspace) -> Iterator[Any]:
     error_file = workspace.state(LAST_ERROR)
     with workspace.lock("run", "another run"), chdir(workspace.root):
         ensure_git(workspace.root)
+        _mend_emptied_files(workspace.root)
         error_file.unlink(missing_ok=True)
         try:
             with Repo(str(workspace.root)) as repo:
@@ -55,6 +56,17 @@ def opened(workspace: Workspace) -> Iterator[Any]:
             raise UserError(
                 f"DVC: {error}" + (f": {cause}" if cause is not error else "")
             ) from None
+
+
+def _mend_emptied_files(root: Path) -> None:
+    """DVC rewrites these in place, so a kill can leave one blank. The run fills it again."""
+    for name in ("dvc.lock", "data.dvc", ".dvc/tmp/rwlock"):
+        path = root / name
+        if path.exists() and not path.read_bytes().strip(b"\0"):
+            if name in FILES:
+                write_text(path, template(name))
+            else:
+                path.unlink()
 
 
 def names_dives(workspace: Workspace) -> bool:

@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 from mlflow.exceptions import MlflowException
 
-from mixrformer.pipeline import judging
+from mixrformer.pipeline import judging, repro
 from mixrformer.pipeline.processes import free_port
 from mixrformer.registry import lineage
 from mixrformer.registry.runs import Run
 from mixrformer.registry.versions import Registry
 from mixrformer.training import loop
+from mixrformer.workspace import Workspace
 from tests.making import command, make_dive
 from tests.workspaces import models, registry, runs, set_params, stages
 
@@ -56,6 +57,16 @@ def test_a_killed_run_is_closed(workspace):
     Run(registry().store, runs()[0].info.run_id).set_status("RUNNING")
     stages("train")
     assert [run.info.status for run in runs()] == ["FINISHED"]
+
+
+def test_files_that_dvc_was_killed_over_are_written_again(workspace):
+    recorded = Path("data.dvc").read_text()
+    for name in ("dvc.lock", "data.dvc", ".dvc/tmp/rwlock"):
+        Path(name).write_text("")
+    with repro.opened(Workspace.around()) as repo:
+        repo.reproduce(["data.dvc"])
+        assert "pair" in repo.status()
+    assert sorted(Path("data.dvc").read_text().split()) == sorted(recorded.split())
 
 
 def test_a_candidate_is_compared_again_when_the_champion_changes_under_it(workspace, monkeypatch):
