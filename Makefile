@@ -1,5 +1,5 @@
 PYTHON ?= python3
-TESTS ?= tests/long tests/pipeline/test_serving.py tests/pipeline/test_ticks.py
+TESTS ?= tests/long
 BIN := .venv/bin
 UV_INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode \
 	$(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)")
@@ -20,7 +20,7 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/pytest -q -n 2 --dist loadgroup -m "not slow"
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 test-long: install
 	$(INSTALL) -e ".[dev,team]"

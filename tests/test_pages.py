@@ -71,6 +71,7 @@ def test_the_served_page_enhances_a_photo_and_explains_a_wrong_file(
             page.click("#save")
         assert np.array_equal(load(download.value.path()), engine(picture))
         expect(page.locator(".slider")).to_be_visible()
+        expect(page.locator("#status")).to_have_text("Enhanced by model.safetensors")
         page.set_input_files("#file", "log")
         expect(page.locator("#status")).to_contain_text("not a JPEG")
     finally:

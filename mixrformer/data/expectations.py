@@ -85,6 +85,11 @@ def picture_checks() -> list[Check]:
     ]
 
 
+def reference_checks() -> list[Check]:
+    expectation = gxe.ExpectColumnValuesToNotBeNull(column="raw")
+    return [Check("Each reference has a raw picture", expectation, "{problem}")]
+
+
 def run_suite(name: str, checks: Sequence[Check], frame: pd.DataFrame) -> list[Outcome]:
     if frame.empty:
         return [Outcome(check, []) for check in checks]

@@ -7,7 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mixrformer.data.expectations import Outcome, pair_checks, picture_checks, run_suite
+from mixrformer.data.expectations import (
+    Outcome,
+    pair_checks,
+    picture_checks,
+    reference_checks,
+    run_suite,
+)
 from mixrformer.data.manifests import Pair, Picture, as_table
 from mixrformer.params import ValidateParams
 
@@ -29,6 +35,7 @@ def validate(
     pictures: Sequence[Picture], rows: Sequence[Pair], params: ValidateParams
 ) -> Validation:
     (readable,) = run_suite("pictures", picture_checks(), as_table(Picture, pictures).to_pandas())
+    (matched,) = run_suite("references", reference_checks(), as_table(Pair, rows).to_pandas())
     pairs = [row for row in rows if row.raw and row.reference]
     frame = _with_evidence(as_table(Pair, pairs).to_pandas())
     outcomes = run_suite("pairs", pair_checks(params), frame)
@@ -38,14 +45,14 @@ def validate(
             reasons.setdefault(i, outcome.check.reason.format(**frame.loc[i]))
 
     bad = [replace(pairs[i], problem=reason) for i, reason in sorted(reasons.items())]
-    bad += [row for row in rows if not row.raw]
+    bad += [rows[i] for i in matched.failed_rows]
     good = [pair for i, pair in enumerate(pairs) if i not in reasons]
     held = [replace(pair, problem=pair.conflict) for pair in good if pair.conflict]
     return Validation(
         valid=[pair for pair in good if not pair.conflict],
         set_aside=bad + held,
         unreadable=[pictures[i] for i in readable.failed_rows],
-        outcomes=[readable, *outcomes],
+        outcomes=[readable, matched, *outcomes],
         unfit=_unfit(bad, len(good), params),
     )
 

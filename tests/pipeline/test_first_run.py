@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from mixrformer import Enhancer
+from mixrformer.evaluation.metrics import psnr
+from mixrformer.pictures.levels import resize
 from mixrformer.pipeline.trial import Trial
 from mixrformer.workspace import Workspace
 from tests.making import command, load, scene
@@ -36,8 +38,8 @@ def test_mlflow_has_the_whole_story(workspace, tmp_path):
         ["candidate", "input", "starter", "stretch"], 8
     )
     assert load(next(files.glob("panels/1_*"))).shape == (96, 3 * 128, 3)
-    lowest = min(p.raw_sha256 for p in Trial.of(Workspace.around()).split("test"))
-    assert (files / "samples" / f"{lowest[:8]}.jpg").exists()
+    first = load(f"data/{Trial.of(Workspace.around()).split('test')[0].raw}")
+    assert psnr(resize(load(files / "samples.jpg")[:300, :400], (96, 128)), first) > 30
     assert "mixrformer" not in (files / "model/requirements.txt").read_text()
     # The gate scored what users get.
     assert f"{by_method.mean()['candidate']:.2f}" in command("evaluate").text

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-import pytest
 
 from mixrformer import Enhancer
 from mixrformer.pipeline.processes import free_port
@@ -13,7 +12,6 @@ from tests.processes import answers, start, wait_until
 from tests.workspaces import registry, set_params, stages
 
 
-@pytest.mark.slow
 def test_a_new_champion_is_served_without_a_dropped_request(workspace):
     set_params(workspace, train={"steps": 1})
     stages("train")

@@ -17,7 +17,6 @@ def tick(root):
     return retrain(root, return_state=True).name
 
 
-@pytest.mark.slow
 def test_ticks_wait_for_a_copy_survive_a_failure_and_then_rest(workspace, monkeypatch):
     make_dive(Path("data/arriving"), [40], reference=None)
     assert tick(workspace) == "Waiting"
