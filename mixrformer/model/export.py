@@ -1,12 +1,14 @@
 """From torch to ONNX: the graph inside a model file, and the file that users take elsewhere."""
 
 import io
+import tempfile
 import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 import torch
 from torch import Tensor, nn
 
@@ -22,7 +24,22 @@ def with_graph(stored: StoredModel) -> StoredModel:
     if not (model.field and model.side):
         return stored
     small = torch.zeros(1, 3, model.side, model.side)
-    return replace(stored, graph=to_onnx(model.field, small, "small", "field"))
+    return replace(stored, graph=_folded(to_onnx(model.field, small, "small", "field")))
+
+
+def _folded(graph: bytes) -> bytes:
+    """With sizes, masks and biases worked out now, which halves the time of each load."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.log_severity_level = 3
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = f"{folder}/folded.onnx"
+        onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        folded = onnx.load(options.optimized_model_filepath)
+    # It lists every operator set of this runtime, which another's need not have.
+    del folded.opset_import[:]
+    folded.opset_import.add(version=_OPSET)
+    return folded.SerializeToString()
 
 
 def export(stored: StoredModel, dtype: str = "uint8", strength: float = 1.0) -> bytes:
