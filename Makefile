@@ -20,7 +20,7 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 test-long: install
 	$(INSTALL) -e ".[dev,team]"
@@ -29,7 +29,7 @@ test-long: install
 test-lowest: install
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(UV_INSTALL) --python .venv/lowest --resolution lowest-direct -e ".[dev]"
-	.venv/lowest/bin/pytest -q -n 2 --dist loadgroup
+	.venv/lowest/bin/pytest -q -n 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

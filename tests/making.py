@@ -45,6 +45,7 @@ def taken_at(time):
     return exif
 
 
+@cache
 def random_model(arch, seed=0, fill=None):
     """Untrained, but with every layer at work. `fill` overwrites the last layer's bias."""
     import torch

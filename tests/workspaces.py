@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from mixrformer.registry.runs import recent_runs
+from mixrformer.registry.runs import Run, recent_runs
 from mixrformer.registry.store import Store
 from mixrformer.registry.versions import Registry
 from mixrformer.workspace import Workspace
@@ -22,6 +22,13 @@ def set_params(root, **sections):
 
 def registry(root=None):
     return Registry(Store(Workspace.around(root)))
+
+
+def add_version(model, **tags):
+    """Registered without training or a verdict."""
+    run = Run.start(registry().store, {})
+    run.log_model(model)
+    return registry().register(run.id, tags)
 
 
 def runs(root=None):

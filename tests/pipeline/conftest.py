@@ -1,45 +1,64 @@
 """Workspaces with real DVC, MLflow, Prefect and Great Expectations."""
 
+import os
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from filelock import FileLock
 
+from mixrformer.pipeline.prefect_setup import starting_prefect
+from mixrformer.pipeline.processes import taking_down_children
+from mixrformer.workspace import Workspace
 from tests.making import make_dive
 from tests.processes import shell
 from tests.workspaces import set_params
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    for item in items:  # One test process builds these fixtures; the other takes all the rest.
-        if item.path.parent == Path(__file__).parent:
-            item.add_marker(pytest.mark.xdist_group("pipeline"))
+    """One test process starts on these slow ones. The other joins in when it has done the rest."""
+    items.sort(key=lambda item: item.path.parent != Path(__file__).parent)
 
 
 @pytest.fixture(scope="session")
-def prefect_url():
-    from prefect.settings import PREFECT_API_URL
-    from prefect.testing.utilities import prefect_test_harness
+def prefect_url(tmp_path_factory):
+    """The bare server that a run starts for itself, shared by all."""
+    home = tmp_path_factory.mktemp("server")
+    with taking_down_children():
+        with patch.dict(os.environ), starting_prefect(Workspace(home, home)):
+            import prefect.settings
 
-    with prefect_test_harness(server_startup_timeout=300):
-        yield PREFECT_API_URL.value()
+            url = os.environ["PREFECT_API_URL"]
+        with prefect.settings.temporary_settings({prefect.settings.PREFECT_API_URL: url}):
+            yield url
 
 
 @pytest.fixture(scope="session")
-def first_run(tmp_path_factory, prefect_url):
-    """A workspace after its first `mixrformer run`, and what that printed."""
-    root = tmp_path_factory.mktemp("first") / "my dives é"
+def first_run(tmp_path_factory, worker_id, prefect_url):
+    """A workspace that was moved after its first `mixrformer run`, and what that printed."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+    moved, printed = shared / "first run", shared / "first run.txt"
+    with FileLock(shared / "first run.lock"):
+        if not moved.exists():
+            root = tmp_path_factory.mktemp("first") / "my dives é"
+            printed.write_text(run_once(root, prefect_url))
+            root.rename(moved)
+    return moved, printed.read_text()
+
+
+def run_once(root, prefect_url):
     shell(root.parent, "mixrformer", "init", root)
     make_dive(root / "data/reef", range(24))
     make_dive(root / "data/wreck", range(24, 27), reference=None)
     set_params(root, train={"steps": 30, "batch_size": 4, "start_from": "scratch"})
-    return root, shell(root, "mixrformer", "run", PREFECT_API_URL=prefect_url)
+    return shell(root, "mixrformer", "run", PREFECT_API_URL=prefect_url)
 
 
 @pytest.fixture
 def workspace(first_run, tmp_path, monkeypatch, prefect_url):
-    """A copy of it in another place, as the current folder."""
+    """A copy of the first run, as the current folder."""
     root = shutil.copytree(first_run[0], tmp_path / "copy")
     monkeypatch.chdir(root)
     monkeypatch.setenv("PREFECT_API_URL", prefect_url)

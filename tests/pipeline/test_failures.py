@@ -17,7 +17,7 @@ from mixrformer.registry.versions import Registry
 from mixrformer.training import loop
 from mixrformer.workspace import Workspace
 from tests.making import command, make_dive
-from tests.workspaces import models, registry, runs, set_params, stages
+from tests.workspaces import add_version, models, registry, runs, set_params, stages
 
 
 def failing_once(monkeypatch, owner, name, error, call=1):
@@ -33,23 +33,23 @@ def failing_once(monkeypatch, owner, name, error, call=1):
 
 
 def test_one_run_and_one_version_survive_a_failure_at_each_step(workspace, monkeypatch):
-    set_params(workspace, train={"steps": 50, "start_from": "champion"})
+    set_params(workspace, train={"steps": 30, "start_from": "champion"})
     full = OSError(errno.ENOSPC, "No space left on device")
-    failing_once(monkeypatch, loop, "save", full, call=3)
+    failing_once(monkeypatch, loop, "save", full, call=2)
     failing_once(monkeypatch, Registry, "register", full)
     failing_once(monkeypatch, Registry, "crown", full)
     failing_once(monkeypatch, judging, "settle", full)
     attempts = [command("stage", "train") for _ in range(5)]
     assert [attempt.status for attempt in attempts] == [1, 1, 1, 1, 0]
     assert "The disk is full" in attempts[0].text
-    assert "Going on from step 20" in attempts[1].text
+    assert "Going on from step 10" in attempts[1].text
     assert [(m["verdict"], m["champion"]) for m in models()] == [
         ("promoted", False),
         ("promoted", True),
     ]
     assert [run.info.status for run in runs()] == ["FINISHED"] * 2
     history = registry().store.client.get_metric_history(runs()[1].info.run_id, "loss")
-    assert [point.step for point in history] == [10, 20, 30, 40, 50]
+    assert [point.step for point in history] == [10, 20, 30]
     assert not Path(".mixrformer/training").exists()
 
 
@@ -69,9 +69,10 @@ def test_files_that_dvc_was_killed_over_are_written_again(workspace):
     assert sorted(Path("data.dvc").read_text().split()) == sorted(recorded.split())
 
 
-def test_a_candidate_is_compared_again_when_the_champion_changes_under_it(workspace, monkeypatch):
-    set_params(workspace, train={"steps": 40, "start_from": "champion"})
-    stages("train")
+def test_a_candidate_is_compared_again_when_the_champion_changes_under_it(
+    workspace, monkeypatch, model
+):
+    registry().crown(add_version(model, replaced="1"))
     decide, rivals = judging.decide, []
 
     def with_a_rollback_meanwhile(trial, evidence):
@@ -133,7 +134,7 @@ def test_the_webhook_hears_of_a_verdict(workspace, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Hook) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
         monkeypatch.setenv("MIXRFORMER_WEBHOOK_URL", f"http://127.0.0.1:{server.server_port}/t0ken")
-        set_params(workspace, train={"steps": 1})
+        set_params(workspace, train={"steps": 3, "learning_rate": 1e20})
         text = stages("train")
     assert [call["event"] for call in heard] == ["rejected"]
     assert runs()[1].info.run_id in heard[0]["link"]

@@ -9,12 +9,11 @@ from mixrformer import Enhancer
 from mixrformer.pipeline.processes import free_port
 from tests.making import load, scene
 from tests.processes import answers, start, wait_until
-from tests.workspaces import registry, set_params, stages
+from tests.workspaces import add_version, registry
 
 
-def test_a_new_champion_is_served_without_a_dropped_request(workspace):
-    set_params(workspace, train={"steps": 1})
-    stages("train")
+def test_a_new_champion_is_served_without_a_dropped_request(workspace, model):
+    add_version(model)
     versions = {Enhancer.load(n).model.id: Enhancer.load(n)(scene(0)[0]) for n in (1, 2)}
     port, body = free_port(), Path("data/reef/raw/0.png").read_bytes()
     server = start(workspace, Path("log"), "mixrformer", "serve", "--port", port)

@@ -55,7 +55,7 @@ def test_a_better_child_is_promoted_and_a_rollback_is_not_undone(workspace):
         p for p in read_manifest(Path("manifests/valid.parquet"), Pair) if p.split == "train"
     )
     Path("data", trained.reference).unlink()
-    set_params(workspace, train={"steps": 60, "start_from": "champion"})
+    set_params(workspace, train={"steps": 40, "start_from": "champion"})
     assert "Version 2 was promoted" in stages()
     assert "31 files enhanced" in stages("enhance")
     child = models()[1]

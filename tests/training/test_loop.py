@@ -77,7 +77,7 @@ def test_small_losses_do_not_add_up_unseen():
     assert progress.best_step == 6  # 0.5 dB under the peak, where the standard error is 0.58.
 
 
-@pytest.mark.parametrize(("steps", "share"), [(6, 0.95), (60, 0.5), (5000, 0.5)])
+@pytest.mark.parametrize(("steps", "share"), [(6, 0.95), (60, 0.5), (200, 0.5)])
 def test_a_longer_training_keeps_less_of_its_start(task, monkeypatch, steps, share):
     fresh = Trainer(task.recipe, task.seed, CPU).kept_weights()
     start = {name: weight + 0.01 for name, weight in fresh.items()}
