@@ -4,11 +4,12 @@ import difflib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from mixrformer.errors import UserError
 
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -45,8 +46,8 @@ class ValidateParams(Section):
 
 
 class TrainParams(Section):
-    recipe: Literal["quick", "full", "paper"] = "quick"
-    start_from: Literal["champion", "starter", "scratch"] = "champion"
+    recipe: Annotated[Literal["quick", "full", "paper"], AnyCase] = "quick"
+    start_from: Annotated[Literal["champion", "starter", "scratch"], AnyCase] = "champion"
     steps: int | None = Field(default=None, ge=1)
     batch_size: int | None = Field(default=None, ge=1)
     learning_rate: float | None = Field(default=None, ge=0)

@@ -4,7 +4,7 @@ import difflib
 import io
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from dotenv.parser import parse_stream
 from pydantic import Field, SecretStr, ValidationError
@@ -13,7 +13,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from mixrformer.errors import UserError
 from mixrformer.files import read_text
 from mixrformer.parallel import cores
-from mixrformer.params import describe
+from mixrformer.params import AnyCase, describe
 
 _PREFIX = "MIXRFORMER_"
 
@@ -21,7 +21,7 @@ _PREFIX = "MIXRFORMER_"
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], AnyCase] = "auto"
     threads: int = Field(default_factory=cores, ge=1)
     torchrun: str = ""
     """Arguments for torchrun, such as `--standalone --nproc-per-node 4`."""
@@ -34,6 +34,8 @@ class Settings(BaseSettings):
 
 def load_settings(env_file: Path | None) -> Settings:
     """Also exports `env_file`, for MLflow, Prefect and DVC to see. The environment wins over it."""
+    if env_file and not env_file.exists() and env_file.with_name(".env.txt").exists():
+        raise UserError(f"{env_file}.txt has gained an extension from its editor. Name it .env")
     text = read_text(env_file) if env_file and env_file.is_file() else ""
     for line in parse_stream(io.StringIO(text)):
         if line.error or "\0" in line.original.string:

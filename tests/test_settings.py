@@ -23,8 +23,9 @@ def test_the_shipped_parameters_are_the_defaults():
 
 
 def test_parameters_as_windows_saves_them():
-    text = "# é\r\ntrain:\r\n  learning_rate: 1e-3\r\n"
-    assert loaded(text, "utf-8-sig").train.learning_rate == 0.001
+    text = "# é\r\ntrain:\r\n  learning_rate: 1e-3\r\n  recipe: Full\r\n"
+    train = loaded(text, "utf-8-sig").train
+    assert (train.learning_rate, train.recipe) == (0.001, "full")
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_a_wrong_parameter_is_named(text, message):
 
 
 def test_env_as_windows_saves_it_and_the_environment_wins():
-    Path(".env").write_bytes("\ufeffMIXRFORMER_DEVICE = cpu\r\nMIXRFORMER_THREADS=7\r\n".encode())
+    Path(".env").write_bytes("\ufeffMIXRFORMER_DEVICE = CPU\r\nMIXRFORMER_THREADS=7\r\n".encode())
     with patch.dict(os.environ, MIXRFORMER_THREADS="3"):
         settings = load_settings(Path(".env"))
     assert (settings.device, settings.threads) == ("cpu", 3)
@@ -61,6 +62,12 @@ def test_env_as_windows_saves_it_and_the_environment_wins():
 def test_a_wrong_setting_is_named(line, message):
     Path(".env").write_text(line)
     with patch.dict(os.environ), pytest.raises(UserError, match=message):
+        load_settings(Path(".env"))
+
+
+def test_an_env_that_notepad_renamed_is_not_passed_over():
+    Path(".env.txt").write_text("MLFLOW_TRACKING_URI=http://127.0.0.1")
+    with pytest.raises(UserError, match=r"Name it \.env"):
         load_settings(Path(".env"))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mixrformer.data import listed
 from mixrformer.data.cache import Cache
-from mixrformer.data.describing import describe_photo
+from mixrformer.data.describing import describe_photo, row_for
 from mixrformer.data.layout import OTHER, place_of
 from mixrformer.data.manifests import Picture
 from mixrformer.data.video_pairs import graded_frames
@@ -27,13 +27,16 @@ def ingest(data: Path, cache: Cache, threads: int, within: Path | None = None) -
     for frame in graded_frames(data, [f.as_posix() for f in files if is_video(f)], cache, threads):
         by_dive[frame.dive].append(frame)
 
-    for file in files:
-        if file.name.lower() == listed.FILE_NAME and len(file.parts) <= 2:
-            dive = place_of(file.as_posix()).dive
-            named, unknown = listed.listed_in(data / file, [p.path for p in by_dive[dive]])
-            by_dive[dive] = [replace(p, listed=p.path in named) for p in by_dive[dive]]
-            by_dive[dive] += [
-                Picture(file.as_posix(), dive, OTHER, f"the line {line!r} names no picture")
-                for line in unknown
-            ]
+    followed = set()
+    for file in (file for file in files if file.name.lower() in listed.FILE_NAMES):
+        row = replace(row_for(file.as_posix()), role=OTHER)
+        dive = by_dive[row.dive]
+        if len(file.parts) > 2 or row.dive in followed:
+            problems = ["only one test.txt counts, directly in its dive's folder; move it there"]
+        else:
+            followed.add(row.dive)
+            named, unknown = listed.listed_in(data / file, [picture.path for picture in dive])
+            dive[:] = [replace(picture, listed=picture.path in named) for picture in dive]
+            problems = [f"the line {line!r} names no picture" for line in unknown]
+        dive += [replace(row, problem=problem) for problem in problems]
     return [picture for pictures in by_dive.values() for picture in pictures]

@@ -10,7 +10,7 @@ from mixrformer.errors import UserError
 from mixrformer.files import read_text
 from mixrformer.pictures.kinds import file_and_time
 
-FILE_NAME = "test.txt"
+FILE_NAMES = ("test.txt", "test.txt.txt")  # Windows hides the extension that Notepad adds.
 
 
 def listed_in(file: Path, paths: Sequence[str]) -> tuple[set[str], list[str]]:

@@ -81,6 +81,18 @@ def test_a_test_list_as_people_save_it(dives, text):
     assert not any(row.problem for row in rows)
 
 
+def test_a_test_list_with_notepads_extension_counts_and_a_misplaced_one_is_named(dives):
+    dive = make_dive(Path("data/d"), range(2))
+    (dive / "Test.txt.txt").write_text("0.png")
+    (dive / "raw/test.txt").write_text("1.png")
+    rows = dives.ingest()
+    assert [path for path, row in rows.items() if row.listed] == [
+        "d/raw/0.png",
+        "d/reference/0.png",
+    ]
+    assert "directly in its dive's folder" in rows["d/raw/test.txt"].problem
+
+
 def test_a_test_list_that_cannot_be_followed_names_the_cause(dives):
     file = make_dive(Path("data/d"), range(3)) / "test.txt"
     file.write_text("0.png\n9.png\n")
