@@ -38,5 +38,5 @@ def write_panels(
         panel(by_path[row.picture]).save(folder / name, quality=90)
 
     samples = map(panel, sorted(tests, key=lambda pair: str(pair.raw_sha256))[:_SAMPLES])
-    sheet = np.vstack([ImageOps.pad(sample, _ROW) for sample in samples])
+    sheet = np.vstack([np.asarray(ImageOps.pad(sample, _ROW)) for sample in samples])
     Image.fromarray(sheet).save(folder / "samples.jpg", quality=90)
