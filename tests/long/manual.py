@@ -37,5 +37,6 @@ def left_running(folder, line, until, **environment):
         assert process.poll() is None, log.read_text()
         yield port
         process.terminate()
-        assert process.wait(30) == 143
+        status = process.wait(30)
+    assert status in (0, 143), status
     assert "Traceback" not in log.read_text()

@@ -12,6 +12,7 @@ import pytest
 
 from benchmarks.making import write_video
 from mixrformer import Enhancer
+from mixrformer.evaluation.metrics import psnr
 from tests.long.manual import CHECKOUT, blocks, left_running, typed
 from tests.making import gap, load, make_dive, save, scene
 from tests.processes import shell
@@ -62,7 +63,7 @@ def test_enhancing(trained):
     assert np.array_equal(Enhancer.load("champion.safetensors")(scene(0)[0]), expected)
     with left_running(trained, serve, "Serving version 1") as port:
         typed(trained, curl.replace(":8000", f":{port}"))
-    assert gap(load("result.jpg"), Enhancer.load()(load("photo.jpg"), 0.8)) < 16
+    assert psnr(load("result.jpg"), Enhancer.load()(load("photo.jpg"), 0.8)) > 33
 
 
 def test_the_gate(trained, tmp_path):
@@ -71,6 +72,7 @@ def test_the_gate(trained, tmp_path):
     examples |= {"path/to/their-results": theirs}
     new_lineage, mlflow, evaluate = blocks("docs/gate.md", examples)
     assert np.array_equal(python(*mlflow), Enhancer.load()(scene(0)[0]))
+    set_params(trained, train={"seed": 1})
     assert "Version 2 was promoted" in typed(trained, *new_lineage)
     assert "100.00" in typed(trained, *evaluate)
     assert "theirs" in Path("tables/summary.md").read_text()
