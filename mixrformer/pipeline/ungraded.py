@@ -12,7 +12,7 @@ from mixrformer.data.manifests import Pair
 from mixrformer.data.pair import ungraded_dives
 from mixrformer.enhancing.engine import Engine
 from mixrformer.files import write_text
-from mixrformer.terminal import say, say_some
+from mixrformer.terminal import counted, say, say_some
 from mixrformer.workspace import Workspace
 
 _FRAMES = 8
@@ -29,7 +29,7 @@ def report_ungraded(workspace: Workspace, rows: Sequence[Pair], engine: Engine) 
         chosen = [str(frames[i].raw) for i in drift.most_instructive(waters, known, _FRAMES)]
         _offer([workspace.data / path for path in chosen], workspace.root / folder)
         lines.append(
-            f"{dive}: {np.mean(distances > familiar):.0%} of {len(frames)} frames are in "
+            f"{dive}: {np.mean(distances > familiar):.0%} of {counted(len(frames), 'frame')} in "
             f"unfamiliar water (median distance {np.median(distances):.0f} levels; "
             f"up to {familiar:.0f} is familiar)."
             + (f" Most worth grading: {folder}" if chosen else "")
