@@ -57,7 +57,7 @@ def starting_server(
 
     `module` is as for `python -m`, with its arguments.
     """
-    command = [sys.executable, "-m", startup.__name__, *module]
+    command = [sys.executable, "-P", "-m", startup.__name__, *module]
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
