@@ -39,10 +39,8 @@ def unit_vectors(rows: np.ndarray) -> np.ndarray:
     return centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-6)
 
 
-def similarities(
-    queries: np.ndarray, known: np.ndarray, own: bool = False
-) -> Iterator[tuple[int, np.ndarray]]:
-    """Blocks of the (queries, known) matrix, each with its first row's number.
+def similarities(queries: np.ndarray, known: np.ndarray, own: bool = False) -> Iterator[np.ndarray]:
+    """The rows of the (queries, known) matrix, worked out a block at a time.
 
     A mirrored or rotated copy counts too. With `own`, the queries are the last of the known
     ones, and a block leaves out the columns after its own rows.
@@ -55,12 +53,9 @@ def similarities(
         best += _TURNED_PENALTY
         for turn in range(2, 9):
             np.maximum(best, upright(grids, turn).reshape(SIDE**2, -1).T @ targets, out=best)
-        yield start, best - _TURNED_PENALTY
+        yield from best - _TURNED_PENALTY
 
 
 def has_twin(queries: np.ndarray, known: np.ndarray, threshold: float) -> np.ndarray:
     """For each query, whether a known fingerprint is its near-duplicate."""
-    found = np.zeros(len(queries), bool)
-    for start, block in similarities(queries, known):
-        found[start : start + len(block)] = (block >= threshold).any(1)
-    return found
+    return np.array([(row >= threshold).any() for row in similarities(queries, known)], bool)

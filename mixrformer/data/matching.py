@@ -103,8 +103,7 @@ def _by_content(
 ) -> Iterator[Match]:
     """`unsure` has each reference with the raw pictures whose name is the start of its own."""
     known = stack([raw.fingerprint for raw in raws])
-    blocks = similarities(stack([reference.fingerprint for reference in unsure]), known)
-    rows = (row for _, block in blocks for row in block)
+    rows = similarities(stack([reference.fingerprint for reference in unsure]), known)
     for (reference, akin), row in zip(unsure.items(), rows, strict=True):
         nearest = [raws[i] for i in row.argsort()[::-1][:4] if row[i] > 0.5]
         found = {raw: compare(raw, reference) for raw in (*nearest, *akin)}

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from mixrformer.data.drift import stack_waters
 from mixrformer.data.fingerprints import similarities, stack
 from mixrformer.data.layout import LOOSE
@@ -21,7 +23,7 @@ def misplaced_grades(rows: Sequence[Pair]) -> Iterator[str]:
         levels = stack_waters([frame.water for frame in frames]).astype(int)
         contrast = (levels[:, -3:] - levels[:, :3]).sum(1)
         sample = slice(None, None, 1 + len(frames) // _SAMPLE)
-        ((_, alike),) = similarities(prints[sample], prints)
+        alike = np.stack(list(similarities(prints[sample], prints)))
         grades = (alike > _SAME_FRAME) & (contrast[sample, None] > _MORE_CONTRAST * contrast)
         # A grade has one twin. A fixed camera's frame in better light has many.
         grades &= (alike > _SAME_FRAME).sum(1, keepdims=True) == 2

@@ -11,8 +11,6 @@ from mixrformer.data.manifests import Placement
 from mixrformer.params import PairParams
 from mixrformer.terminal import progress
 
-_TITLE = "Finding near-duplicates"
-
 
 def group_scenes(
     old: Sequence[Placement],
@@ -37,8 +35,8 @@ def _twins(prints: np.ndarray, first_new: int, threshold: float) -> Iterator[tup
     All links would be too many: in a fixed camera's time-lapse, each frame is the twin of all.
     """
     groups = np.arange(len(prints))
-    blocks = similarities(prints[first_new:], prints, own=True)
-    rows = progress((row for _, block in blocks for row in block), _TITLE, len(prints) - first_new)
+    new = prints[first_new:]
+    rows = progress(similarities(new, prints, own=True), "Finding near-duplicates", len(new))
     for i, row in enumerate(rows, first_new):
         joined = np.unique(groups[:i][row[:i] >= threshold])
         yield from ((i, int(j)) for j in joined)

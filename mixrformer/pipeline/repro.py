@@ -79,12 +79,12 @@ def fetch_data(workspace: Workspace, repo: Any, demo: bool) -> None:
     data = workspace.data
     if data.exists() and next(walk(data), None):
         return
-    shipped = not names_dives(workspace)
-    if not shipped and not data.exists():
+    recorded = names_dives(workspace)
+    if recorded and not data.exists():
         say("Fetching the dives that data.dvc names.")
         (repo.pull if repo.config["core"].get("remote") else repo.checkout)(["data.dvc"])
     data.mkdir(exist_ok=True)
-    if not (shipped and demo):
+    if recorded or not demo:
         return
     from mixrformer.data.demo import simulate_dive
 

@@ -27,18 +27,17 @@ logging.getLogger("alembic").setLevel(logging.ERROR)
 class Store:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self._database = workspace.database
         configured = os.environ.get("MLFLOW_TRACKING_URI")
         self.is_default = not configured
-        self.uri = configured or _sqlite_uri(self._database)
-        self.shown = re.sub(r"(?<=//)[^/]*@|\?.*", "", configured or self._database.name)
+        self.uri = configured or _sqlite_uri(workspace.database)
+        self.shown = re.sub(r"(?<=//)[^/]*@|\?.*", "", configured or workspace.database.name)
         self._client: MlflowClient | None = None
         # Left at the first registration, so that a lost registry is not taken for a new one.
         self.marker = workspace.home / ".mixrformer" / f"registry-{digest(self.shown)}"
 
     @property
     def exists(self) -> bool:
-        return not self.is_default or self._database.exists()
+        return not self.is_default or self.workspace.database.exists()
 
     @property
     def client(self) -> MlflowClient:
@@ -78,9 +77,9 @@ class Store:
             ) from None
 
     def _prepare_default(self) -> None:
-        if not self._database.exists():
+        if not self.workspace.database.exists():
             # Built aside: a kill among the schema's migrations would leave it unusable.
-            with written_whole(self._database) as partial:
+            with written_whole(self.workspace.database) as partial:
                 partial.unlink(missing_ok=True)
                 _create(partial, self.workspace.artifacts.as_uri())
         relocate(self.workspace)

@@ -124,7 +124,7 @@ def test_scenes_are_the_connected_groups_of_near_duplicates(seed, already_placed
         first = group_scenes([], rows[:already_placed], [], PairParams())
         old = [replace(row, scene=first[row.sha256]) for row in rows[:already_placed]]
         scenes = group_scenes(old, rows[already_placed:], [], PairParams())
-    ((_, alike),) = similarities(prints, prints)
+    alike = np.stack(list(similarities(prints, prints)))
     count, labels = connected_components(alike >= PairParams().duplicate_similarity)
     assert 1 < count < 40
     assert scenes == {

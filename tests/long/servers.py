@@ -40,10 +40,10 @@ def prefect_server(folder):
 
 
 @contextmanager
-def mlflow_server(folder, port, database, artifacts, **environment):
+def mlflow_server(folder, port, database, artifacts):
     command = "mlflow", "server", "--host", "127.0.0.1", "--port", port, "--workers", 1
     stores = "--backend-store-uri", database, "--artifacts-destination", artifacts
-    environment |= {
+    environment = {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_ENABLE_AI_GATEWAY": "false",
     }

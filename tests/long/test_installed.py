@@ -4,16 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from mixrformer.pipeline.processes import free_port
+from tests.long.manual import CHECKOUT
 from tests.making import make_dive
 from tests.processes import shell, wait_until
 from tests.workspaces import set_params
 
-CHECKOUT = Path(__file__).parents[2]
 # Loaded into every Python process of that environment.
 WATCH = """
 import os, sys
