@@ -13,7 +13,7 @@ import typer
 from benchmarks import sets
 from benchmarks.measuring import header, row
 from mixrformer.parallel import cores
-from mixrformer.training.loop import Task, train
+from mixrformer.training.loop import TrainingJob, train
 from mixrformer.training.recipes import RECIPES, Recipe
 
 
@@ -47,7 +47,7 @@ def variants(vgg: str) -> dict[str, Recipe]:
     }
 
 
-def validated(task: Task) -> float:
+def validated(task: TrainingJob) -> float:
     """At the last step, so that no choice of checkpoint flatters a noisy variant."""
     torch.set_num_threads(1)
     return train(task, torch.device("cpu")).history[-1]["validation_psnr"]
@@ -67,7 +67,8 @@ def main(
         pending = {
             name: [
                 pool.submit(
-                    validated, Task(replace(recipe, steps=steps), seed, data.train, data.validation)
+                    validated,
+                    TrainingJob(replace(recipe, steps=steps), seed, data.train, data.validation),
                 )
                 # VGG costs many times the network itself.
                 for seed in range(1 if recipe.perceptual_weights else seeds)

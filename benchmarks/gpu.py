@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from mixrformer.data.demo import simulate_pair
+from mixrformer.data.demo.reef import simulate_pair
 from mixrformer.enhancing.torch_runner import TorchRunner
 from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.levels import resize

@@ -18,7 +18,7 @@ from mixrformer.model.stored import StoredModel
 from mixrformer.params import PairParams
 from mixrformer.pictures.levels import resize
 from mixrformer.training.batches import Batches
-from mixrformer.training.loop import Task, train
+from mixrformer.training.loop import TrainingJob, train
 from mixrformer.training.recipes import RECIPES
 from mixrformer.training.trainer import Trainer
 
@@ -78,7 +78,7 @@ def forty_pairs(
     pairs = with_full_contrast(pairs) if stretched else pairs
     header("Start", f"PSNR on the other {len(pairs) - 40}", "Seeds")
     for name, start in (("Scratch", None), ("Pre-trained", weights_of(stored))):
-        task = Task(QUICK.sized(40, bool(start)), 0, pairs[:36], pairs[36:40], start)
+        task = TrainingJob(QUICK.sized(40, bool(start)), 0, pairs[:36], pairs[36:40], start)
         results = (train(replace(task, seed=seed), CPU).best for seed in range(seeds))
         scores = [scored(weights, pairs[40:]) for weights in results]
         row(name, f"{statistics.mean(scores):.2f}", ", ".join(f"{score:.2f}" for score in scores))

@@ -11,7 +11,7 @@ from PIL import Image
 
 from benchmarks.making import FULL_HD, add_dive, new_workspace, write_video
 from benchmarks.measuring import MIXRFORMER, cost, header, row, shown
-from mixrformer.data.demo import simulate_pair
+from mixrformer.data.demo.reef import simulate_pair
 from tests.oversized import capped, oversized
 
 Costs = Iterator[tuple[str, tuple[float, float]]]

@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 
 from mixrformer.data.cache import Cache
-from mixrformer.data.ingest import ingest
+from mixrformer.data.ingest.pictures import ingest
 from mixrformer.data.manifests import SPLITS
-from mixrformer.data.pair import pair
-from mixrformer.data.validate import validate
+from mixrformer.data.pairing.pairs import pair
+from mixrformer.data.validation.validate import validate
 from mixrformer.params import PairParams, Params
 from mixrformer.training.dataset import load_pairs
 

@@ -17,12 +17,13 @@ from prefect.states import Completed, State
 from prefect.types.entrypoint import EntrypointType
 from prefect.utilities.annotations import quote
 
+from mixrformer import events
+from mixrformer.cli.terminal import showing_events
 from mixrformer.errors import UserError, explain
-from mixrformer.pipeline import arrivals, repro, ticks
-from mixrformer.pipeline.processes import taking_down_children
-from mixrformer.pipeline.timetable import Timetable
+from mixrformer.orchestration import arrivals, repro, ticks
+from mixrformer.orchestration.processes import taking_down_children
+from mixrformer.orchestration.timetable import Timetable
 from mixrformer.startup import collect_less
-from mixrformer.terminal import say
 from mixrformer.workspace import Workspace
 
 _STAGES = ("ingest", "pair", "validate", "train", "enhance")
@@ -34,6 +35,7 @@ def stage(repo: Any, name: str) -> None:
 
 
 @flow(name="mixrformer-retrain")
+@showing_events()
 def retrain(root: Path, pull: bool = False) -> State:
     """One tick. With `pull`, the clone first takes what the team has pushed."""
     collect_less()  # Each tick is a process of its own.
@@ -43,10 +45,10 @@ def retrain(root: Path, pull: bool = False) -> State:
             name, message = _tick(workspace, pull)
     except Exception as error:
         if not isinstance(error, repro.StageFailed):
-            say(f"Error: {explain(error)}")
+            events.message(f"Error: {explain(error)}")
         ticks.report_failure(workspace, explain(error))
         raise
-    say(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {message}")
+    events.message(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {message}")
     return Completed(name=name, message=message)
 
 
@@ -113,13 +115,15 @@ def deploy(workspace: Workspace, when: Timetable) -> None:
     )
     if pool:
         _tick_now(deployment.apply())
-        say(f"The schedule is with the work pool {pool}. Its worker must run on this machine.")
+        events.message(
+            f"The schedule is with the work pool {pool}. Its worker must run on this machine."
+        )
         return
 
     async def serve() -> None:
         runner = Runner(name=deployment.name, limit=1)
         await asyncio.to_thread(_tick_now, await runner.aadd_deployment(deployment))
-        say("The schedule is running. Copy dives into data/; stop with Ctrl-C.")
+        events.message("The schedule is running. Copy dives into data/; stop with Ctrl-C.")
         await runner.start()
 
     asyncio.run(serve())

@@ -4,7 +4,7 @@ from prefect import get_client
 from prefect.artifacts import create_markdown_artifact
 
 from mixrformer.errors import UserError
-from mixrformer.pipeline import verdicts
+from mixrformer.promotion import reports
 from mixrformer.registry.runs import Run
 from mixrformer.workspace import Workspace
 
@@ -18,5 +18,5 @@ def check_server() -> None:
 
 
 def show_verdict(workspace: Workspace, run: Run) -> None:
-    text = verdicts.as_markdown(verdicts.told(run))
-    create_markdown_artifact(f"{text}\n\n[MLflow run]({verdicts.link(workspace, run)})", "verdict")
+    text = reports.as_markdown(reports.verdict_lines(run))
+    create_markdown_artifact(f"{text}\n\n[MLflow run]({reports.link(workspace, run)})", "verdict")

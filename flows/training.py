@@ -9,13 +9,13 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.utilities.annotations import quote
 
+from mixrformer import events
 from mixrformer.evaluation.gate import Verdict
-from mixrformer.pipeline import candidate, judging
-from mixrformer.pipeline.trial import Trial
+from mixrformer.promotion import candidate, decision
+from mixrformer.promotion.trial import Trial
 from mixrformer.registry.runs import Run
 from mixrformer.registry.store import Store
 from mixrformer.registry.versions import Version
-from mixrformer.terminal import say
 from mixrformer.workspace import Workspace
 
 
@@ -27,14 +27,14 @@ def train(trial: Trial, run: Run) -> Version | None:
 
 
 @task(cache_policy=NO_CACHE)
-def evaluate(trial: Trial, run: Run, version: Version) -> judging.Evidence:
+def evaluate(trial: Trial, run: Run, version: Version) -> decision.Evidence:
     with run.store.reachable():
-        return judging.evaluate(trial, run, version)
+        return decision.evaluate(trial, run, version)
 
 
 @task(cache_policy=NO_CACHE)
-def gate(trial: Trial, evidence: judging.Evidence) -> Verdict:
-    return judging.decide(trial, evidence)
+def gate(trial: Trial, evidence: decision.Evidence) -> Verdict:
+    return decision.decide(trial, evidence)
 
 
 @task(cache_policy=NO_CACHE)
@@ -42,7 +42,7 @@ def promote(
     trial: Trial, run: Run, version: Version, verdict: Verdict, rival: Version | None
 ) -> bool:
     with run.store.reachable():
-        return judging.promote(trial, run, version, verdict, rival)
+        return decision.promote(trial, run, version, verdict, rival)
 
 
 @flow(name="mixrformer-train")
@@ -58,12 +58,12 @@ def _training(trial: Trial) -> str:
     opaque: Any = quote(trial)  # Prefect would search each of its pairs for other tasks' results.
     try:
         version = train(opaque, run)
-        settled = not version or judging.finish_promotion(trial, run, version)
+        settled = not version or decision.finish_promotion(trial, run, version)
         while version and not settled:
             evidence = evaluate(opaque, run, version)
             settled = promote(opaque, run, version, gate(opaque, evidence), evidence.champion)
             if not settled:
-                say("The champion changed meanwhile, so the comparison is made again.")
+                events.message("The champion changed meanwhile, so the comparison is made again.")
     except BaseException:
         with suppress(Exception):  # The store may be what failed; the next run closes it then.
             run.set_status("FAILED")

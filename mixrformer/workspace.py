@@ -94,13 +94,13 @@ class Workspace:
         """Wait for a lock, saying for whom. The system frees it when its holder dies."""
         from filelock import FileLock, Timeout
 
-        from mixrformer.terminal import say
+        from mixrformer import events
 
         lock = FileLock(self.state(f"{name}.lock"))
         try:
             lock.acquire(timeout=0.5)
         except Timeout:
-            say(f"Waiting for {holder} in this workspace to finish.")
+            events.message(f"Waiting for {holder} in this workspace to finish.")
             lock.acquire()
         try:
             yield

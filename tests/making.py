@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 from PIL import ExifTags, Image
 
-from mixrformer.data.demo import simulate_pair
+from mixrformer.data.demo.reef import simulate_pair
 from mixrformer.model.stored import StoredModel
 
 

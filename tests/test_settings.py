@@ -7,8 +7,8 @@ from unittest.mock import patch
 import pytest
 
 from mixrformer.errors import UserError
+from mixrformer.orchestration.creation import template
 from mixrformer.params import Params, load_params
-from mixrformer.pipeline.creation import template
 from mixrformer.settings import load_settings
 from tests.making import command
 

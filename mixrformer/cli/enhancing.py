@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from mixrformer.cli.announcing import announced
+from mixrformer import events
 from mixrformer.errors import UserError
 from mixrformer.workspace import Workspace
 
@@ -32,9 +32,9 @@ def enhance(
 ) -> None:
     """Enhance photos and videos. Originals are never changed."""
     from mixrformer.enhancing.jobs import plan
-    from mixrformer.terminal import printable, say, waiting
+    from mixrformer.text import printable
 
-    with waiting("Getting ready"):
+    with events.activity("Getting ready"):
         jobs = plan(paths, out)
         from mixrformer.enhancer import Enhancer
         from mixrformer.enhancing.batch import Options, enhance_files
@@ -43,16 +43,16 @@ def enhance(
     tally = enhance_files(jobs, enhancer, Options(remove_location, transect))
     for failure in tally.failures:
         typer.echo(printable(f"Failed: {failure}"), err=True)
-    say(f"With {enhancer.name}: {tally}. The results are in {out}")
+    events.message(f"With {enhancer.name}: {tally}. The results are in {out}")
     if compare:
         from mixrformer.enhancing.comparison import write_comparison
 
         write_comparison(out / "compare.html", tally.finished, enhancer.name, enhancer.threads)
-        say(f"Before and after: {out / 'compare.html'}")
+        events.message(f"Before and after: {out / 'compare.html'}")
     raise typer.Exit(bool(tally.failures))
 
 
-@announced("Exporting")
+@events.activity("Exporting")
 def export(
     out: Annotated[
         Path, Option("--out", "-o", help="An .onnx file, or .safetensors for a model file.")
@@ -66,7 +66,6 @@ def export(
     """Write the model as one ONNX file, for pictures of any size."""
     from mixrformer.enhancer import find_model
     from mixrformer.files import written_whole
-    from mixrformer.terminal import say
 
     if out.suffix not in (".onnx", ".safetensors"):
         raise UserError(f"{out} must end in .onnx or .safetensors.")
@@ -80,7 +79,7 @@ def export(
 
         with written_whole(out) as partial:
             partial.write_bytes(export(stored, pixels, strength))
-    say(f"Wrote {name} to {out}")
+    events.message(f"Wrote {name} to {out}")
 
 
 def serve(
@@ -99,14 +98,13 @@ def serve(
     import uvicorn
 
     from mixrformer.enhancer import Enhancer
-    from mixrformer.enhancing.server import LOOPBACK_NAMES, create_app
-    from mixrformer.terminal import say
+    from mixrformer.serving.app import LOOPBACK_NAMES, create_app
 
     workspace = Workspace.around()
     threads = workspace.settings().threads
     current: Callable[[], Enhancer] = cache(partial(Enhancer.load, model, strength))
     if model == "champion":
-        from mixrformer.pipeline.following import Follower
+        from mixrformer.serving.champion import Follower
 
         current = Follower(workspace, strength)
     name = current().name
@@ -119,5 +117,5 @@ def serve(
     )
     with socket.create_server((host, port)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        say(f"Serving {name} at http://{host}:{listener.getsockname()[1]}")
+        events.message(f"Serving {name} at http://{host}:{listener.getsockname()[1]}")
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mixrformer.cli.announcing import announced
+from mixrformer import events
 from mixrformer.errors import UserError
 from mixrformer.workspace import Workspace
 
 
-@announced("Evaluating")
+@events.activity("Evaluating")
 def evaluate(
     folder: Annotated[
         Path | None,
@@ -30,24 +30,24 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score models and other tools' results against references."""
+    from mixrformer.cli.terminal import print_table
     from mixrformer.enhancer import Enhancer
-    from mixrformer.evaluation import gate, tables
+    from mixrformer.evaluation import gate, sets, tables
     from mixrformer.evaluation.baselines import BASELINES
     from mixrformer.evaluation.results import results_in
-    from mixrformer.evaluation.scoring import Protocol, computed, score
+    from mixrformer.evaluation.scoring import Resizing, computed, score
     from mixrformer.files import write_text
     from mixrformer.params import Params
-    from mixrformer.pipeline import evaluating
-    from mixrformer.terminal import counted, say, say_table
+    from mixrformer.text import counted
 
     workspace = Workspace.around() if folder else Workspace.require()
     threads = workspace.settings().threads
     params = workspace.params() if workspace.is_set_up else Params()
     if folder:
         folder = folder.resolve()
-        data, pairs = folder.parent, evaluating.folder_pairs(folder, threads)
+        data, pairs = folder.parent, sets.folder_pairs(folder, threads)
     else:
-        data, pairs = workspace.data, evaluating.workspace_pairs(workspace)
+        data, pairs = workspace.data, sets.workspace_pairs(workspace)
 
     enhancers = [Enhancer.load(name) for name in model or ["champion"]]
     sources = [(enhancer.name, computed(enhancer)) for enhancer in enhancers]
@@ -55,7 +55,7 @@ def evaluate(
     sources += [(gate.NAMES[name], computed(method)) for name, method in BASELINES.items()]
     if len(dict(sources)) < len(sources):
         raise UserError("Two of the methods have one name. Give each once, or rename one.")
-    protocol = Protocol(params.gate.max_side, size)
+    protocol = Resizing(params.gate.max_side, size)
     scores = score(dict(sources), pairs, data, protocol, threads)
 
     notes = (
@@ -73,10 +73,10 @@ def evaluate(
         if seen := len(pairs) - len(fair):
             notes += f" Caution: {enhancer.name} has learnt from {seen} of these or their twins."
     summary = tables.summarise(scores)
-    say_table(*tables.cells(summary))
-    say(notes)
+    print_table(*tables.cells(summary))
+    events.message(notes)
     if out:
         write_text(out / "summary.md", tables.to_markdown(summary, notes))
         write_text(out / "summary.csv", tables.to_csv(summary.assign(protocol=notes)))
         write_text(out / "pictures.csv", tables.to_csv(scores))
-        say(f"Wrote summary.md, summary.csv and pictures.csv to {out}")
+        events.message(f"Wrote summary.md, summary.csv and pictures.csv to {out}")

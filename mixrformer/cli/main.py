@@ -10,6 +10,7 @@ import typer
 
 from mixrformer import __version__
 from mixrformer.cli import enhancing, evaluating, models, pipeline
+from mixrformer.cli.terminal import showing_events
 from mixrformer.errors import plain_errors
 from mixrformer.startup import collect_less
 
@@ -53,5 +54,5 @@ def main() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     # SIGTERM unwinds as Ctrl-C does, so that partial files and child processes are cleared away.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
-    with plain_errors():
+    with plain_errors(), showing_events():
         app(prog_name="mixrformer")

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from mixrformer.cli.announcing import announced
+from mixrformer import events
 from mixrformer.errors import UserError
 from mixrformer.workspace import Workspace
 
 if TYPE_CHECKING:
-    from mixrformer.pipeline.history import Entry
+    from mixrformer.promotion.history import Entry
     from mixrformer.registry.versions import Registry
 
 
-@announced("Opening the registry")
+@events.activity("Opening the registry")
 def open_registry() -> "Registry":
     workspace = Workspace.around()
     workspace.settings()
@@ -35,19 +35,17 @@ def models(
     import json
     from dataclasses import asdict
 
-    from mixrformer.terminal import say, waiting
-
     model_id = None
     if file:
         model_id, is_starter, told = _maker_of(file)
         if not as_json:
-            say(told)
+            events.message(told)
         if is_starter:  # No registry holds it.
             typer.echo("[]\n" * as_json, nl=False)
             return
     registry = open_registry()
-    with waiting("Reading the versions"), registry.store.reachable():
-        from mixrformer.pipeline.history import history
+    with events.activity("Reading the versions"), registry.store.reachable():
+        from mixrformer.promotion.history import history
 
         entries = [entry for entry in history(registry) if model_id in (None, entry.model_id)]
     if model_id and not entries:
@@ -55,7 +53,7 @@ def models(
     if as_json:
         typer.echo(json.dumps([asdict(entry) for entry in entries], indent=2))
     else:
-        say("\n\n".join(map(_described, entries)) or "No model is registered yet.")
+        events.message("\n\n".join(map(_described, entries)) or "No model is registered yet.")
 
 
 def _maker_of(file: Path) -> tuple[str, bool, str]:
@@ -92,16 +90,17 @@ def rollback() -> None:
     """Restore the previous champion."""
     registry = open_registry()
     from mixrformer.registry import lineage
-    from mixrformer.terminal import say
 
     with registry.store.reachable():
         undone, restored = lineage.rollback(registry)
-    say(f"Version {restored.number} is the champion again, in place of version {undone.number}.")
+    events.message(
+        f"Version {restored.number} is the champion again, in place of version {undone.number}."
+    )
 
 
 def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     """Open MLflow's pages: runs, curves, pictures and versions."""
     store = open_registry().store
-    from mixrformer.pipeline.mlflow_ui import serve_ui
+    from mixrformer.orchestration.mlflow_ui import serve_ui
 
     serve_ui(store, port)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from mixrformer import events
 from mixrformer.cli.models import open_registry
 from mixrformer.errors import MENDABLE, explain
 from mixrformer.workspace import Workspace
@@ -23,11 +24,10 @@ Curves and panels   mixrformer ui"""
 
 def init(folder: Annotated[Path, Argument(help="It is made if it does not exist.")]) -> None:
     """Make a workspace."""
-    from mixrformer.pipeline.creation import create_workspace
-    from mixrformer.terminal import say
+    from mixrformer.orchestration.creation import create_workspace
 
     create_workspace(folder.resolve())
-    say(f"Made the workspace {folder}. Go into it. {_ADD_DIVES}")
+    events.message(f"Made the workspace {folder}. Go into it. {_ADD_DIVES}")
 
 
 def run(
@@ -38,23 +38,22 @@ def run(
     """Check the dives, train on what is new, and enhance."""
     from mixrformer.data.layout import DEMO
     from mixrformer.files import walk
-    from mixrformer.pipeline import repro
-    from mixrformer.pipeline.processes import taking_down_children
-    from mixrformer.terminal import say
+    from mixrformer.orchestration import repro
+    from mixrformer.orchestration.processes import taking_down_children
 
     workspace = Workspace.require()
     try:
         with taking_down_children(), repro.opened(workspace) as repo:
             repro.fetch_data(workspace, repo, demo)
-            say("Looking through data/.")
+            events.message("Looking through data/.")
             repo.reproduce()
     except repro.StageFailed:
         raise typer.Exit(1) from None
     dives = {path.relative_to(workspace.data).parts[0] for path in walk(workspace.data)}
     if dives:
-        say(_RESULTS)
+        events.message(_RESULTS)
     if dives <= {DEMO}:
-        say(f"\n{'This dive is simulated. ' if dives else ''}{_ADD_DIVES}")
+        events.message(f"\n{'This dive is simulated. ' if dives else ''}{_ADD_DIVES}")
 
 
 def new_lineage(
@@ -81,9 +80,9 @@ def schedule(
     port: Annotated[int, Option(min=1, max=65535, help="For Prefect's server.")] = 4200,
 ) -> None:
     """Retrain whenever the dives have changed, until stopped."""
-    from mixrformer.pipeline.prefect_setup import starting_prefect
-    from mixrformer.pipeline.processes import taking_down_children
-    from mixrformer.pipeline.timetable import timetable
+    from mixrformer.orchestration.prefect_setup import starting_prefect
+    from mixrformer.orchestration.processes import taking_down_children
+    from mixrformer.orchestration.timetable import timetable
 
     workspace = Workspace.require()
     workspace.settings()
@@ -99,9 +98,8 @@ def stage(name: Literal["ingest", "pair", "validate", "train", "enhance"]) -> No
     """Run one stage. dvc.yaml calls this."""
     from contextlib import suppress
 
-    from mixrformer.pipeline.processes import taking_down_children
-    from mixrformer.pipeline.repro import LAST_ERROR
-    from mixrformer.terminal import waiting
+    from mixrformer.orchestration.processes import taking_down_children
+    from mixrformer.orchestration.repro import LAST_ERROR
 
     workspace = Workspace.require()
     try:
@@ -109,7 +107,7 @@ def stage(name: Literal["ingest", "pair", "validate", "train", "enhance"]) -> No
         with taking_down_children(), workspace.lock("stage", "another stage"):
             workspace.settings()
             workspace.params()
-            with waiting(f"Stage {name}"):
+            with events.activity(f"Stage {name}"):
                 _run_stage(name, workspace)
     except MENDABLE as error:
         with suppress(OSError):
@@ -119,21 +117,17 @@ def stage(name: Literal["ingest", "pair", "validate", "train", "enhance"]) -> No
 
 def _run_stage(name: str, workspace: Workspace) -> None:
     if name == "train":
-        from mixrformer.pipeline.training_stage import train
+        from mixrformer.stages import train
 
         train(workspace, _training_flow)
-    elif name == "enhance":
-        from mixrformer.pipeline.enhancing_stage import enhance
-
-        enhance(workspace)
     else:
-        from mixrformer.pipeline import stages
+        from mixrformer import stages
 
         getattr(stages, name)(workspace)
 
 
 def _training_flow(workspace: Workspace) -> str:
-    from mixrformer.pipeline.prefect_setup import starting_prefect
+    from mixrformer.orchestration.prefect_setup import starting_prefect
     from mixrformer.registry.store import Store
 
     with starting_prefect(workspace):  # These two take as long as the server does.

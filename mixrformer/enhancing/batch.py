@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mixrformer import events
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Job
 from mixrformer.enhancing.photos import enhance_photo, shared_field
@@ -19,7 +20,7 @@ from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import is_camera_raw, is_video
 from mixrformer.pictures.photo import Changes
 from mixrformer.pictures.reading import check_file, read_photo
-from mixrformer.terminal import counted, progress
+from mixrformer.text import counted
 
 ENHANCED, UP_TO_DATE, A_RESULT = "enhanced", "already done", "left out as results themselves"
 
@@ -60,7 +61,7 @@ def enhance_files(jobs: Sequence[Job], engine: Engine, options: Options) -> Tall
 
     def outcomes() -> Iterator[tuple[Job, str | Exception]]:
         results = in_parallel(attempt, photos, threads + (threads > 1))  # One waits for the disk.
-        yield from zip(progress(photos, "Enhancing", len(photos)), results, strict=True)
+        yield from zip(events.progress(photos, "Enhancing", len(photos)), results, strict=True)
         # Videos go one at a time: the encoder uses all cores.
         yield from ((job, attempt(job)) for job in jobs if is_video(job.source))
 

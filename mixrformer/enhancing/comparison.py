@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from mixrformer import events
 from mixrformer.enhancing.jobs import Job
 from mixrformer.files import write_text
 from mixrformer.pages import data_url, render
@@ -10,7 +11,6 @@ from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import is_video
 from mixrformer.pictures.levels import fitted, to_uint8
 from mixrformer.pictures.reading import as_shown, read_photo
-from mixrformer.terminal import progress
 
 _MAX_PHOTOS = 60
 _SIDE = 1100
@@ -27,5 +27,5 @@ def write_comparison(page: Path, jobs: Sequence[Job], model: str, threads: int) 
     sliders = in_parallel(
         lambda job: (job.source.name, preview(job.source), preview(job.target)), shown, threads
     )
-    made = list(progress(sliders, "Making the page", len(shown)))
+    made = list(events.progress(sliders, "Making the page", len(shown)))
     write_text(page, render("comparison.html", sliders=made, of=len(photos), model=model))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mixrformer import events
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.pixels import recolour
 from mixrformer.errors import MENDABLE
@@ -14,7 +15,6 @@ from mixrformer.pictures import colour
 from mixrformer.pictures.levels import to_unit
 from mixrformer.pictures.photo import Photo
 from mixrformer.pictures.reading import read_picture
-from mixrformer.terminal import progress
 
 _SHARED_SAMPLE = 200  # Photos that a shared correction is fitted to.
 _SHARED_SIZE = (128, 128)
@@ -52,7 +52,7 @@ def shared_field(paths: Sequence[Path], engine: Engine) -> np.ndarray | None:
 
     sample = paths[:: -(-len(paths) // _SHARED_SAMPLE)]
     results = in_parallel(before_and_after, sample, engine.threads)
-    readable = [r for r in progress(results, "Measuring", len(sample)) if r is not None]
+    readable = [r for r in events.progress(results, "Measuring", len(sample)) if r is not None]
     if not readable:
         return None
     before, after = torch.from_numpy(np.stack(readable)).permute(1, 0, 4, 2, 3)[..., ::2, ::2]

@@ -8,6 +8,7 @@ import av
 import numpy as np
 from av.container import InputContainer, OutputContainer
 
+from mixrformer import events
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.steadying import SteadyField
 from mixrformer.enhancing.video_format import CONTAINERS, add_encoder
@@ -15,7 +16,6 @@ from mixrformer.errors import UserError
 from mixrformer.pictures.orientation import upright
 from mixrformer.pictures.photo import Changes
 from mixrformer.pictures.video import RgbConverter, first_frame, opened, orientation_of
-from mixrformer.terminal import progress
 
 
 def enhance_video(source: Path, target: Path, engine: Engine, changes: Changes) -> None:
@@ -64,7 +64,7 @@ def _transcode(
     orientation, durations = orientation_of(first), {}
     out: np.ndarray | None = None
     expected = first.pts or 0
-    for frame in progress(frames(), Path(reader.name).name, video.frames or None):
+    for frame in events.progress(frames(), Path(reader.name).name, video.frames or None):
         pts = expected if frame.pts is None else frame.pts
         pixels = converter.to_rgb(frame)
         time = float(pts * video.time_base)

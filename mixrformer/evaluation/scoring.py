@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mixrformer import events
 from mixrformer.data.manifests import Pair
 from mixrformer.evaluation import metrics
 from mixrformer.evaluation.baselines import Method
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.levels import fitted
 from mixrformer.pictures.reading import read_picture
-from mixrformer.terminal import progress
 
 METRICS = ("psnr", "ssim", "uiqm", "uciqe")
 Source = Callable[[Pair, np.ndarray], np.ndarray]
@@ -21,7 +21,7 @@ Source = Callable[[Pair, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Protocol:
+class Resizing:
     max_side: int
     """Pictures are scored at the raw one's size, shrunk to this longer side if need be."""
     square: int | None = None
@@ -48,7 +48,7 @@ def score(
     sources: Mapping[str, Source],
     pairs: Sequence[Pair],
     data: Path,
-    protocol: Protocol,
+    protocol: Resizing,
     threads: int,
     rivals: Container[str] = (),
 ) -> pd.DataFrame:
@@ -71,6 +71,6 @@ def score(
             for name, source in sources.items()
         ]
 
-    scored = progress(in_parallel(rows, pairs, threads), "Scoring", len(pairs))
+    scored = events.progress(in_parallel(rows, pairs, threads), "Scoring", len(pairs))
     columns = ["method", "dive", "scene", "picture", *METRICS]
     return pd.DataFrame([row for group in scored for row in group], columns=columns)

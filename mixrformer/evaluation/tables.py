@@ -6,7 +6,7 @@ import pandas as pd
 
 from mixrformer.evaluation.scoring import METRICS
 from mixrformer.evaluation.statistics import Estimate
-from mixrformer.markdown import as_text
+from mixrformer.text import escape_markdown
 
 _TWO_SIDED = 0.025
 _COLUMNS = {  # With their decimals.
@@ -49,9 +49,9 @@ def _shown(mean: float, margin: float, decimals: int) -> str:
 
 
 def to_markdown(summary: pd.DataFrame, protocol: str) -> str:
-    rows = [[as_text(cell) for cell in row] for row in cells(summary)]
+    rows = [[escape_markdown(cell) for cell in row] for row in cells(summary)]
     rows.insert(1, ["---"] * len(rows[0]))
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{as_text(protocol)}\n"
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{escape_markdown(protocol)}\n"
 
 
 def to_csv(table: pd.DataFrame) -> str:

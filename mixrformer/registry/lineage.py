@@ -24,7 +24,7 @@ def rollback(registry: Registry) -> tuple[Version, Version]:
         previous = registry.version(int(replaced))
         registry.load(previous)  # Never crown what cannot be loaded.
         registry.tag(champion, rolled_back=now())
-        registry.crown(previous)
+        registry.set_champion(previous)
         return champion, previous
 
 

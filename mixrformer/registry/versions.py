@@ -94,7 +94,7 @@ class Registry:
     def describe(self, version: Version, text: str) -> None:
         self.store.client.update_model_version(NAME, str(version.number), text)
 
-    def crown(self, version: Version | None) -> None:
+    def set_champion(self, version: Version | None) -> None:
         if version:
             self.store.client.set_registered_model_alias(NAME, ALIAS, str(version.number))
         else:

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mixrformer import events
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.levels import to_uint8
 from mixrformer.pictures.reading import read_picture
-from mixrformer.terminal import progress
 
 _SIDE = 256
 _MEMORY = 1_500_000_000  # Bytes. Beyond 3,800 pairs the side shrinks to stay within it.
@@ -28,6 +28,8 @@ def load_pairs(files: Sequence[tuple[Path, Path]], side: int, threads: int) -> T
     def load(i: int) -> None:
         pairs[i] = np.dstack([to_uint8(read_picture(path, (side, side))) for path in files[i]])
 
-    for _ in progress(in_parallel(load, range(len(files)), threads), "Loading pairs", len(files)):
+    for _ in events.progress(
+        in_parallel(load, range(len(files)), threads), "Loading pairs", len(files)
+    ):
         pass
     return torch.from_numpy(pairs)

@@ -14,27 +14,31 @@ import torch.distributed as dist
 
 from mixrformer.errors import UserError, plain_errors
 from mixrformer.model.devices import choose_device
-from mixrformer.training.loop import Task, read_checkpoint, save, train
+from mixrformer.training.loop import TrainingJob, read_checkpoint, save, train
 from mixrformer.training.progress import History, Progress
 from mixrformer.training.recipes import Recipe
 
-_TASK, _RESULT = "task.pt", "result.pt"
+_JOB, _RESULT = "job.pt", "result.pt"
 _POLL_SECONDS = 10
 
 
 def train_with_torchrun(
-    task: Task, device: str, checkpoint: Path, report: Callable[[History], None], arguments: str
+    job: TrainingJob,
+    device: str,
+    checkpoint: Path,
+    report: Callable[[History], None],
+    arguments: str,
 ) -> Progress:
     """As `train`. The processes share the checkpoint's folder; only this one reports."""
-    contents = vars(task) | {"recipe": asdict(task.recipe)}
-    torch.save({"task": contents, "device": device}, checkpoint.with_name(_TASK))
+    contents = vars(job) | {"recipe": asdict(job.recipe)}
+    torch.save({"job": contents, "device": device}, checkpoint.with_name(_JOB))
     command = [sys.executable, "-m", "torch.distributed.run", *shlex.split(arguments)]
     process = subprocess.Popen([*command, "-m", __name__, str(checkpoint)])
     try:
         while process.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_POLL_SECONDS)
-            if saved := read_checkpoint(checkpoint, task.key):
+            if saved := read_checkpoint(checkpoint, job.key):
                 report(saved["progress"]["history"])
     finally:
         process.terminate()  # torchrun passes it on to its processes.
@@ -45,15 +49,15 @@ def train_with_torchrun(
 
 
 def _work(checkpoint: Path) -> None:
-    sent = torch.load(checkpoint.with_name(_TASK), weights_only=True, mmap=True)
-    task = Task(**sent["task"] | {"recipe": Recipe.from_dict(sent["task"]["recipe"])})
+    sent = torch.load(checkpoint.with_name(_JOB), weights_only=True, mmap=True)
+    job = TrainingJob(**sent["job"] | {"recipe": Recipe.from_dict(sent["job"]["recipe"])})
     device = torch.device("cpu")
     if choose_device(sent["device"]).type == "cuda":
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        result = train(task, device, checkpoint)
+        result = train(job, device, checkpoint)
         if dist.get_rank() == 0:
             save(checkpoint.with_name(_RESULT), vars(result))
     finally:

@@ -11,9 +11,9 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from mixrformer import events
 from mixrformer.errors import UserError
 from mixrformer.files import written_whole
-from mixrformer.terminal import progress, say
 from mixrformer.training.batches import Batches
 from mixrformer.training.progress import History, Progress
 from mixrformer.training.recipes import Recipe
@@ -26,7 +26,7 @@ _RELEARNING = 0.12  # Steps times the rate. A shorter training forgets less.
 
 
 @dataclass(frozen=True)
-class Task:
+class TrainingJob:
     recipe: Recipe
     seed: int
     training: Tensor
@@ -43,34 +43,34 @@ def read_checkpoint(path: Path, key: str) -> dict[str, Any] | None:
 
 
 def train(
-    task: Task,
+    job: TrainingJob,
     device: torch.device,
     checkpoint: Path | None = None,
     report: Callable[[History], None] = lambda _history: None,
 ) -> Progress:
-    """Train, going on from `checkpoint` if it is this task's. `report` follows each checkpoint."""
-    recipe = task.recipe
+    """Train, going on from `checkpoint` if it is this job's. `report` follows each checkpoint."""
+    recipe = job.recipe
     rank, world = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
     if recipe.batch_size % world:
         raise UserError(f"train.batch_size ({recipe.batch_size}) must be a multiple of {world}.")
-    trainer, state = Trainer(recipe, task.seed, device), Progress()
-    if task.start:
+    trainer, state = Trainer(recipe, job.seed, device), Progress()
+    if job.start:
         # Shrink and perturb (Ash and Adams 2020): trained weights learn new pairs by heart.
         forgotten = _FORGOTTEN * min(1, recipe.steps * recipe.learning_rate / _RELEARNING)
-        trainer.start_from(task.start, 1 - forgotten)
-    if checkpoint and (saved := read_checkpoint(checkpoint, task.key)):
+        trainer.start_from(job.start, 1 - forgotten)
+    if checkpoint and (saved := read_checkpoint(checkpoint, job.key)):
         trainer.load_state_dict(saved["trainer"])
         state = Progress(**saved["progress"])
         if rank == 0:
-            say(f"Going on from step {state.step}.")
-    batches = Batches(task.training.to(device), recipe, task.seed, slice(rank, None, world))
-    validation = task.validation.to(device)
+            events.message(f"Going on from step {state.step}.")
+    batches = Batches(job.training.to(device), recipe, job.seed, slice(rank, None, world))
+    validation = job.validation.to(device)
     fewest, most = _INTERVAL_LIMITS
     interval = min(max(recipe.steps // _VALIDATIONS, fewest), most)
 
     steps = range(state.step, 0 if state.is_over(recipe.steps) else recipe.steps)
     losses = []
-    for step in steps if rank else progress(steps, "Training", len(steps)):
+    for step in steps if rank else events.progress(steps, "Training", len(steps)):
         losses.append(trainer.step(step, batches[step]))
         if (step + 1) % interval and step + 1 < recipe.steps:
             continue
@@ -84,7 +84,7 @@ def train(
         if rank == 0:
             if checkpoint:
                 contents = {"trainer": trainer.state_dict(), "progress": vars(state)}
-                save(checkpoint, {"key": task.key, **contents})
+                save(checkpoint, {"key": job.key, **contents})
             report(state.history)
         if state.is_over(recipe.steps):
             break

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from mixrformer.data.cache import Cache
-from mixrformer.data.ingest import ingest
-from mixrformer.data.pair import pair
+from mixrformer.data.ingest.pictures import ingest
+from mixrformer.data.pairing.pairs import pair
 from mixrformer.params import Params
 
 
@@ -26,7 +26,7 @@ class Dives:
         return {r.raw: r.reference for r in self.pair().values() if r.split}
 
     def validate(self):
-        from mixrformer.data.validate import validate
+        from mixrformer.data.validation.validate import validate
 
         self.pair()
         return validate(self.pictures, self.rows, self.params.validate_)

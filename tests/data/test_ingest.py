@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from mixrformer.data import describing
+from mixrformer.data.ingest import describing
 from mixrformer.errors import UserError
 from tests.making import make_dive, save, scene, taken_at
 

@@ -5,7 +5,7 @@ import imagecodecs
 import numpy as np
 import pytest
 
-from mixrformer.data.demo import simulate_dive
+from mixrformer.data.demo.reef import simulate_dive
 from mixrformer.pictures import colour
 from mixrformer.pictures.levels import resize
 from tests.making import make_dive, save, scene

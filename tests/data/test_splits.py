@@ -11,9 +11,9 @@ from scipy.sparse.csgraph import connected_components
 
 from mixrformer.data.fingerprints import similarities
 from mixrformer.data.manifests import Picture, Placement
-from mixrformer.data.readiness import shortfall
-from mixrformer.data.scenes import group_scenes
-from mixrformer.data.splits import split
+from mixrformer.data.splitting.scenes import group_scenes
+from mixrformer.data.splitting.splits import split
+from mixrformer.data.validation.readiness import shortfall
 from mixrformer.params import PairParams
 from mixrformer.pictures.levels import resize
 from tests.making import make_dive, save, scene, taken_at

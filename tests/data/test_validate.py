@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mixrformer.data.misplaced import misplaced_grades
-from mixrformer.data.report import data_report
+from mixrformer.data.validation.misplaced import misplaced_grades
+from mixrformer.data.validation.report import data_report
 from mixrformer.pictures.levels import resize
 from tests.making import make_dive, save, scene
 

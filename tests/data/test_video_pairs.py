@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 
-from mixrformer.data import video_pairs
+from mixrformer.data.ingest import video_pairs
 from mixrformer.evaluation.metrics import psnr
 from mixrformer.pictures.kinds import file_and_time
 from mixrformer.pictures.levels import resize

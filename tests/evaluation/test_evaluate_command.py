@@ -9,7 +9,7 @@ from skimage.metrics import peak_signal_noise_ratio
 from mixrformer.errors import UserError
 from mixrformer.evaluation.metrics import uiqm
 from mixrformer.evaluation.results import results_in
-from mixrformer.pipeline.evaluating import folder_pairs
+from mixrformer.evaluation.sets import folder_pairs
 from tests.making import command, make_dive, save, scene
 
 

@@ -5,7 +5,7 @@ import shlex
 from contextlib import contextmanager
 from pathlib import Path
 
-from mixrformer.pipeline.processes import free_port
+from mixrformer.orchestration.processes import free_port
 from tests.long.servers import running
 from tests.processes import shell, wait_until
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from mixrformer.pipeline.processes import free_port
+from mixrformer.orchestration.processes import free_port
 from tests.processes import start, wait_until
 
 

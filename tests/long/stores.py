@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from contextlib import contextmanager, suppress
 
-from mixrformer.pipeline.processes import free_port
+from mixrformer.orchestration.processes import free_port
 from tests.long.servers import running
 from tests.processes import answers, shell, wait_until
 

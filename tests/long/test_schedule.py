@@ -3,7 +3,7 @@ from pathlib import Path
 
 import psutil
 
-from mixrformer.pipeline.processes import free_port
+from mixrformer.orchestration.processes import free_port
 from tests.long.servers import running
 from tests.making import make_dive
 from tests.processes import wait_until

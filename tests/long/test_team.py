@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from mixrformer import Enhancer
-from mixrformer.pipeline.processes import free_port
+from mixrformer.orchestration.processes import free_port
 from tests.long.manual import CHECKOUT, blocks, typed
 from tests.long.servers import healthy, running
 from tests.long.stores import KEYS, SECRET, postgres, s3

@@ -8,8 +8,8 @@ from unittest.mock import patch
 import pytest
 from filelock import FileLock
 
-from mixrformer.pipeline.prefect_setup import starting_prefect
-from mixrformer.pipeline.processes import taking_down_children
+from mixrformer.orchestration.prefect_setup import starting_prefect
+from mixrformer.orchestration.processes import taking_down_children
 from mixrformer.workspace import Workspace
 from tests.making import make_dive
 from tests.processes import shell

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from mlflow.exceptions import MlflowException
 
-from mixrformer.pipeline import judging, repro
-from mixrformer.pipeline.processes import free_port
+from mixrformer.orchestration import repro
+from mixrformer.orchestration.processes import free_port
+from mixrformer.promotion import decision
 from mixrformer.registry import lineage
 from mixrformer.registry.runs import Run
 from mixrformer.registry.versions import Registry
@@ -37,8 +38,8 @@ def test_one_run_and_one_version_survive_a_failure_at_each_step(workspace, monke
     full = OSError(errno.ENOSPC, "No space left on device")
     failing_once(monkeypatch, loop, "save", full, call=2)
     failing_once(monkeypatch, Registry, "register", full)
-    failing_once(monkeypatch, Registry, "crown", full)
-    failing_once(monkeypatch, judging, "settle", full)
+    failing_once(monkeypatch, Registry, "set_champion", full)
+    failing_once(monkeypatch, decision, "settle", full)
     attempts = [command("stage", "train") for _ in range(5)]
     assert [attempt.status for attempt in attempts] == [1, 1, 1, 1, 0]
     assert "The disk is full" in attempts[0].text
@@ -72,8 +73,8 @@ def test_files_that_dvc_was_killed_over_are_written_again(workspace):
 def test_a_candidate_is_compared_again_when_the_champion_changes_under_it(
     workspace, monkeypatch, model
 ):
-    registry().crown(add_version(model, replaced="1"))
-    decide, rivals = judging.decide, []
+    registry().set_champion(add_version(model, replaced="1"))
+    decide, rivals = decision.decide, []
 
     def with_a_rollback_meanwhile(trial, evidence):
         rivals.append(evidence.champion.number)
@@ -81,7 +82,7 @@ def test_a_candidate_is_compared_again_when_the_champion_changes_under_it(
             lineage.rollback(registry())
         return decide(trial, evidence)
 
-    monkeypatch.setattr(judging, "decide", with_a_rollback_meanwhile)
+    monkeypatch.setattr(decision, "decide", with_a_rollback_meanwhile)
     set_params(workspace, train={"steps": 2})
     assert "The champion changed meanwhile" in stages("train")
     assert rivals == [2, 1]
@@ -148,7 +149,7 @@ def test_the_stores_address_is_kept_out_of_what_prefect_records(workspace, monke
     def failing(_trial, run):
         raise MlflowException(f"No way in to {run.store.uri}")
 
-    monkeypatch.setattr("mixrformer.pipeline.candidate.train_candidate", failing)
+    monkeypatch.setattr("mixrformer.promotion.candidate.train_candidate", failing)
     set_params(workspace, train={"seed": 5})
     assert command("stage", "train").status == 1
     with get_client(sync_client=True) as client:

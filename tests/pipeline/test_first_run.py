@@ -9,7 +9,7 @@ import pytest
 from mixrformer import Enhancer
 from mixrformer.evaluation.metrics import psnr
 from mixrformer.pictures.levels import resize
-from mixrformer.pipeline.trial import Trial
+from mixrformer.promotion.trial import Trial
 from mixrformer.workspace import Workspace
 from tests.making import command, load, scene
 from tests.processes import shell
@@ -67,7 +67,7 @@ def test_the_default_stores_models_load_without_mlflow(workspace):
     assert told == [version.tags["model_id"]] * 2 + ["False"]
     registry().tag(version, simulated="true")
     assert Enhancer.load().name == "version 1 (trained on simulated pictures)"
-    registry().crown(None)
+    registry().set_champion(None)
     assert Enhancer.load().name == "the starter model"
     registry().store.client.delete_model_version("mixrformer", "1")
     for number in (1, 10**30):

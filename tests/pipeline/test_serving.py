@@ -6,7 +6,7 @@ import httpx
 import numpy as np
 
 from mixrformer import Enhancer
-from mixrformer.pipeline.processes import free_port
+from mixrformer.orchestration.processes import free_port
 from tests.making import load, scene
 from tests.processes import answers, start, wait_until
 from tests.workspaces import add_version, registry
@@ -20,7 +20,7 @@ def test_a_new_champion_is_served_without_a_dropped_request(workspace, model):
 
     def post(number):
         if number == 10:
-            registry().crown(registry().version(2))
+            registry().set_champion(registry().version(2))
         answer = httpx.post(f"http://127.0.0.1:{port}/enhance", content=body, timeout=60)
         model = answer.headers["x-mixrformer-model"]
         assert np.array_equal(load(io.BytesIO(answer.content)), versions[model])

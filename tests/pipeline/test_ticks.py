@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from mixrformer.errors import UserError
-from mixrformer.pipeline import arrivals
-from mixrformer.pipeline.timetable import timetable
+from mixrformer.orchestration import arrivals
+from mixrformer.orchestration.timetable import timetable
 from tests.making import command, make_dive
 from tests.workspaces import runs
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from mixrformer.data.demo import simulate_dive
+from mixrformer.data.demo.reef import simulate_dive
 from mixrformer.data.manifests import Pair, read_manifest
-from mixrformer.pipeline import candidate
+from mixrformer.promotion import candidate
 from tests.making import command, make_dive, narrow_vgg, save, scene
 from tests.workspaces import models, registry, runs, set_params, stages
 
@@ -128,17 +128,17 @@ def test_the_demo_model_retires_when_real_pictures_arrive_and_never_returns(work
 def test_the_starter_is_left_out_where_it_has_seen_the_test_pictures(workspace, monkeypatch):
     from mixrformer.data.fingerprints import stack
     from mixrformer.model.stored import STARTER, StoredModel
-    from mixrformer.pipeline import rivals
-    from mixrformer.pipeline.trial import Trial
+    from mixrformer.promotion import rivals
+    from mixrformer.promotion.trial import Trial
     from mixrformer.workspace import Workspace
 
     set_params(workspace, train={"start_from": "starter"})
     trial = Trial.of(Workspace.around())
-    assert rivals.starting_point(trial, rivals.line_up(trial))[1] == "starter"
+    assert rivals.starting_point(trial, rivals.find_rivals(trial))[1] == "starter"
     seen = stack([pair.fingerprint for pair in trial.split("test")[:3]])
     replace(StoredModel.load(STARTER), seen=seen).save(Path("starter"))
     monkeypatch.setattr(rivals, "STARTER", Path("starter"))
-    field = rivals.line_up(trial)
+    field = rivals.find_rivals(trial)
     assert (list(field.models), len(field.tests)) == (["champion"], 8)
     assert "has seen 3 of the 8" in field.notes[0]
     assert rivals.starting_point(trial, field)[1] == "scratch"

@@ -6,12 +6,12 @@ import pytest
 import torch
 
 from mixrformer.model.architecture import Architecture
-from mixrformer.pipeline.processes import free_port
+from mixrformer.orchestration.processes import free_port
 from mixrformer.training import loop
 from mixrformer.training.batches import Batches
 from mixrformer.training.dataset import stored_side
 from mixrformer.training.distributed import train_with_torchrun
-from mixrformer.training.loop import Task, train
+from mixrformer.training.loop import TrainingJob, train
 from mixrformer.training.optimisers import Muon
 from mixrformer.training.progress import Progress
 from mixrformer.training.recipes import RECIPES
@@ -29,7 +29,7 @@ def task(monkeypatch):
     monkeypatch.setattr(loop, "_INTERVAL_LIMITS", (3, 500))
     pairs = torch.from_numpy(np.stack([np.dstack(scene(n))[::2, :96:2] for n in range(14)]))
     recipe = replace(RECIPES["quick"], arch=TINY, steps=6, batch_size=4, varied_water=0.5)
-    return Task(recipe, 0, pairs[:11], pairs[11:], key="one")
+    return TrainingJob(recipe, 0, pairs[:11], pairs[11:], key="one")
 
 
 def with_recipe(task, **changes):

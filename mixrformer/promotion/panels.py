@@ -1,0 +1,42 @@
+"""A run's pictures: before, after and reference, side by side."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageOps
+
+from mixrformer.data.manifests import Pair
+from mixrformer.evaluation.baselines import Method
+from mixrformer.evaluation.gate import CANDIDATE
+from mixrformer.evaluation.scoring import Resizing
+from mixrformer.pictures.levels import to_uint8
+
+_PANELS, _SAMPLES, _SIDE = 8, 6, 400
+_ROW = 3 * _SIDE, 3 * _SIDE // 4
+
+
+def write_panels(
+    folder: Path, scores: pd.DataFrame, tests: Sequence[Pair], enhance: Method, data: Path
+) -> None:
+    """`panels/` go evenly from the worst result to the best.
+
+    The pictures of `samples.jpg` recur from run to run. MLflow compares no file in a folder.
+    """
+
+    def panel(pair: Pair) -> Image.Image:
+        raw, reference = Resizing(_SIDE).read(data, pair)
+        return Image.fromarray(np.hstack([to_uint8(p) for p in (raw, enhance(raw), reference)]))
+
+    ranked = scores[scores.method == CANDIDATE].sort_values("psnr").reset_index()
+    spread = ranked.loc[np.unique(np.linspace(0, len(ranked) - 1, _PANELS).astype(int))]
+    by_path = {pair.raw: pair for pair in tests}
+    (folder / "panels").mkdir()
+    for i, row in enumerate(spread.itertuples(), 1):
+        name = f"panels/{i}_{row.psnr:.1f}dB_before-after-reference.jpg"
+        panel(by_path[row.picture]).save(folder / name, quality=90)
+
+    samples = map(panel, sorted(tests, key=lambda pair: str(pair.raw_sha256))[:_SAMPLES])
+    sheet = np.vstack([np.asarray(ImageOps.pad(sample, _ROW)) for sample in samples])
+    Image.fromarray(sheet).save(folder / "samples.jpg", quality=90)

@@ -1,0 +1,55 @@
+"""Which models a candidate starts from and faces, and on which pictures that is fair."""
+
+from dataclasses import dataclass
+
+from mixrformer.data.manifests import TEST, Pair
+from mixrformer.evaluation import gate
+from mixrformer.model.stored import STARTER, StoredModel
+from mixrformer.promotion.trial import Trial
+from mixrformer.registry.versions import Version
+
+
+@dataclass(frozen=True)
+class Rivals:
+    champion: Version | None
+    models: dict[str, StoredModel]
+    """The champion and the starter, where each takes part."""
+    tests: list[Pair]
+    """The test pairs that none of them has seen."""
+    notes: list[str]
+
+
+def find_rivals(trial: Trial, candidate: StoredModel | None = None) -> Rivals:
+    def unseen_by(model: StoredModel, pairs: list[Pair]) -> list[Pair]:
+        return gate.unseen(pairs, model.seen, trial.params.pair.duplicate_similarity)
+
+    champion, tests, notes = trial.rival(), trial.split(TEST), []
+    models = {gate.CHAMPION: trial.registry.load(champion)} if champion else {}
+    for model in (*models.values(), *([candidate] if candidate else [])):
+        tests = unseen_by(model, tests)
+
+    starter = StoredModel.load(STARTER)
+    fair = unseen_by(starter, tests)
+    too_few = gate.too_few(fair, tests, trial.params.gate) or 2 * len(fair) < len(tests)
+    if len(fair) < len(tests) and too_few:
+        notes.append(
+            f"The starter model has seen {len(tests) - len(fair)} of the {len(tests)} test "
+            "pictures, so it is left out as a rival and as a starting point."
+        )
+    elif not trial.new_lineage:
+        models[gate.STARTER], tests = starter, fair
+    return Rivals(champion, models, tests, notes)
+
+
+def starting_point(trial: Trial, rivals: Rivals) -> tuple[StoredModel | None, str, list[str]]:
+    """The parent model or None, its name in the registry, and notes on what was passed over."""
+    order = [gate.CHAMPION, gate.STARTER, "scratch"]
+    notes: list[str] = []
+    for name in order[order.index(trial.params.train.start_from) :]:
+        model = rivals.models.get(name)
+        if model and model.arch == trial.recipe.arch:
+            number = rivals.champion.number if rivals.champion and name == gate.CHAMPION else name
+            return model, str(number), notes
+        if model:
+            notes.append(f"The network of {gate.NAMES[name]} has another shape than this recipe's.")
+    return None, "scratch", notes
