@@ -1,55 +1,76 @@
-# Stages marked always_changed look for themselves at what DVC cannot see (files that land
-# during a run, linked folders, the registry), and return at once when nothing is new.
+# Add your own stages below: `mixrformer run` and the schedule reproduce them too.
+# `data.dvc/` is that file's text, which covers linked dives: DVC looks behind no link in `data`.
+# `.mixrformer/code` is the installed package. `champion.json` stands for the registry.
+# `persist` also keeps a stage out of the run cache, which would skip what it does besides.
 stages:
   ingest:
     cmd: mixrformer stage ingest
-    always_changed: true
     deps:
       - data
+      - data.dvc/
+      - .mixrformer/code/data
+      - .mixrformer/code/pictures
     outs:
-      - manifests/pictures.parquet
+      - manifests/pictures.parquet: {cache: false, persist: true}
   pair:
     cmd: mixrformer stage pair
     deps:
       - manifests/pictures.parquet
+      - .mixrformer/code/data
     params:
       - pair
-      - gate.min_test_scenes
     outs:
-      - manifests/pairs.parquet
-      - manifests/splits.parquet:
-          persist: true
+      - manifests/pairs.parquet: {cache: false}
   validate:
     cmd: mixrformer stage validate
     deps:
       - manifests/pictures.parquet
       - manifests/pairs.parquet
+      - .mixrformer/code/data
     params:
+      - pair
       - validate
       - gate.min_test_scenes
     outs:
-      - manifests/valid.parquet
-      - reports/data.html
+      - manifests/splits.parquet: {cache: false, persist: true}
+      - manifests/valid.parquet: {cache: false}
+      - reports/shortfall.txt: {cache: false}
+      - reports/data.html: {cache: false}
   train:
     cmd: mixrformer stage train
-    always_changed: true
     deps:
       - manifests/pictures.parquet
       - manifests/valid.parquet
+      - reports/shortfall.txt
+      - .mixrformer/code/model
+      - .mixrformer/code/training
+      - .mixrformer/code/evaluation
+      - .mixrformer/code/promotion
     params:
+      - pair
       - train
       - gate
     outs:
-      - reports/curves.csv
+      - manifests/champion.json: {cache: false, persist: true}
+      - reports/training.txt: {cache: false}
+      - reports/curves.csv: {cache: false}
     metrics:
-      - reports/metrics.json
+      - reports/metrics.json: {cache: false}
   enhance:
     cmd: mixrformer stage enhance
-    always_changed: true
     deps:
-      - reports/metrics.json
+      - data
+      - data.dvc/
+      - manifests/pairs.parquet
+      - manifests/champion.json
+      - .mixrformer/code/enhancing
+      - .mixrformer/code/pictures
     params:
       - enhance
+    outs:
+      - enhanced: {cache: false, persist: true}
+      - reports/results.txt: {cache: false}
+      - reports/water.txt: {cache: false}
 plots:
   - loss:
       x: step

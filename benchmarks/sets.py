@@ -8,6 +8,7 @@ import torch
 
 from mixrformer.data.cache import Cache
 from mixrformer.data.ingest.pictures import ingest
+from mixrformer.data.inventory import Inventory
 from mixrformer.data.manifests import SPLITS
 from mixrformer.data.pairing.pairs import pair
 from mixrformer.data.validation.validate import validate
@@ -26,8 +27,9 @@ def load(folder: Path, validation_fraction: float = 0.1) -> Splits:
     """At 256x256, the benchmarks' protocol."""
     data, params = folder.parent, Params(pair=PairParams(validation_fraction=validation_fraction))
     with tempfile.TemporaryDirectory() as scratch, Cache(Path(scratch, "cache")) as cache:
-        pictures = ingest(data, cache, 1, within=folder)
-        valid = validate(pictures, pair(pictures, [], cache, params)[0], params.validate_).valid
+        pictures = ingest(Inventory.take(data, within=folder), cache, 1)
+        rows = pair(pictures, data, cache, params.pair.min_match)
+    valid = validate(pictures, rows, [], params).valid
     valid.sort(key=lambda p: str(p.raw_sha256))
     files = {
         name: [(data / str(p.raw), data / str(p.reference)) for p in valid if p.split == name]

@@ -1,89 +1,136 @@
-"""The scheduled flow: run the DVC pipeline when the dives have changed and lie still."""
+"""The scheduled flow: wait until the data lies still, then reproduce whatever dvc.yaml holds."""
 
 import asyncio
-import os
 import time
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from uuid import UUID
 
-from mixrformer.flows.server import check_server, show_verdict
-from prefect import flow, get_client, task
+from filelock import FileLock, Timeout
+from mixrformer.flows.reporting import check_server, logging_events, send_alerts
+from prefect import flow, get_client, get_run_logger, runtime, task
 from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
 from prefect.schedules import Cron, Interval
-from prefect.states import Completed, State
+from prefect.states import Completed, Crashed, State
 from prefect.types.entrypoint import EntrypointType
-from prefect.utilities.annotations import quote
 
 from mixrformer import events
 from mixrformer.cli.terminal import showing_events
+from mixrformer.data.inventory import Inventory
 from mixrformer.errors import UserError, explain
-from mixrformer.orchestration import arrivals, repro, ticks
-from mixrformer.orchestration.processes import taking_down_children
-from mixrformer.orchestration.timetable import Timetable
+from mixrformer.orchestration import dvc, pipeline, remote
+from mixrformer.orchestration.migration import migrate
+from mixrformer.orchestration.processes import copying_output
+from mixrformer.orchestration.schedule import Timetable
+from mixrformer.settings import exported
 from mixrformer.startup import collect_less
+from mixrformer.webhook import queue_alert
 from mixrformer.workspace import Workspace
 
-_STAGES = ("ingest", "pair", "validate", "train", "enhance")
+_NAME = "mixrformer-retrain"
+_MESSAGES = {
+    "Completed": "The pipeline is up to date.",
+    "Unchanged": "Nothing is new: the pipeline is up to date.",
+    "Waiting": "Files are arriving in data/; a later tick will take them.",
+    "Skipped": "An earlier tick is still at work.",
+}
 
 
 @task(cache_policy=NO_CACHE, task_run_name="{name}")
-def stage(repo: Any, name: str) -> None:
-    repo.reproduce(["data.dvc", name] if name == _STAGES[0] else [name], single_item=True)
+def stage(root: Path, name: str) -> State:
+    """One stage of `dvc.yaml`, with all that it prints as its log."""
+    with copying_output(get_run_logger().info):
+        ran = dvc.reproduce(Workspace(root), name)
+    return Completed(name="Completed" if ran else "Unchanged")
 
 
-@flow(name="mixrformer-retrain")
-@showing_events()
+@flow(name=_NAME)
 def retrain(root: Path, pull: bool = False) -> State:
     """One tick. With `pull`, the clone first takes what the team has pushed."""
     collect_less()  # Each tick is a process of its own.
     workspace = Workspace.around(root)
+    with showing_events(), logging_events(), exported(workspace.settings):
+        try:
+            name = _tick_of_a_worker(workspace) if pull else _tick(workspace, pull=False)
+        except Exception as error:
+            _report_failure(workspace, error)
+            raise
+        finally:
+            send_alerts(workspace)
+        events.message(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {_MESSAGES[name]}")
+    return Completed(name=name, message=_MESSAGES[name])
+
+
+def _tick_of_a_worker(workspace: Workspace) -> str:
+    """A worker starts ticks during a long one. Prefect's limit would outlast a power cut."""
     try:
-        with taking_down_children():
-            name, message = _tick(workspace, pull)
-    except Exception as error:
-        if not isinstance(error, repro.StageFailed):
-            events.message(f"Error: {explain(error)}")
-        ticks.report_failure(workspace, explain(error))
-        raise
-    events.message(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {message}")
-    return Completed(name=name, message=message)
+        alone = FileLock(workspace.state("tick.lock")).acquire(timeout=0)
+    except Timeout:
+        return "Skipped"
+    with alone:
+        return _tick(workspace, pull=True)
 
 
-def _tick(workspace: Workspace, pull: bool) -> tuple[str, str]:
-    waiting = "Waiting", "Files are arriving in data/; a later tick will take them."
-    settle_seconds, start = workspace.settings().settle_seconds, time.time()
-    if pull:
-        with repro.opened(workspace) as repo:
-            ticks.pull(workspace, repo)
-    data, params = arrivals.snapshot(workspace.data), ticks.params_hash(workspace)
-    if ticks.is_done(workspace, ticks.situation(workspace, data, params)):
-        return "Unchanged", "Nothing is new."
-    if data.quiet_seconds < settle_seconds and not pull:
-        return waiting
+def _tick(workspace: Workspace, pull: bool) -> str:
+    """Returns the name of the tick's state."""
+    with pipeline.sole_writer(workspace):
+        if pull:
+            remote.fast_forward(workspace)
+            migrate(workspace)
+            remote.pull(workspace, mirror=True)
+        pipeline.fill_data(workspace, demo=False)
+        inventory = Inventory.take(workspace.data)
+        seen, quiet_seconds = inventory.state()
+        if quiet_seconds < workspace.settings.settle_seconds and not pull:
+            return "Waiting"
+        pipeline.update_dependencies(workspace, inventory)
 
-    os.environ[arrivals.EXPECTED] = data.digest
-    try:
-        with repro.opened(workspace) as repo:
-            repro.fetch_data(workspace, repo, demo=False)
-            for name in _STAGES:
-                stage(quote(repo), name)
-    except UserError:
-        if arrivals.snapshot(workspace.data).digest != data.digest:
-            return waiting
-        raise
-    finally:
-        del os.environ[arrivals.EXPECTED]
-    # With the data and parameters as they were at the start: later changes are the next tick's.
-    ticks.mark_done(workspace, ticks.situation(workspace, data, params))
-    if run := ticks.judged_since(workspace, start):
-        show_verdict(workspace, run)
-    return "Completed", "The pipeline is up to date."
+        def still() -> bool:
+            return Inventory.take(workspace.data).state()[0] == seen
+
+        lock_file = workspace.root / "dvc.lock"
+        before = lock_file.read_bytes() if lock_file.exists() else None
+        for name in dvc.stage_names(workspace):
+            state = stage(workspace.root, name, return_state=True)
+            if state.name != "Unchanged" and not still():  # It may have met half a copy.
+                return "Waiting"
+            state.result()
+        return "Unchanged" if lock_file.read_bytes() == before else "Completed"
 
 
-def _tick_now(deployment_id: Any) -> None:
+def _report_failure(workspace: Workspace, error: Exception) -> None:
+    """The webhook hears of a failure once, however many ticks repeat it."""
+    if not isinstance(error, dvc.StageFailed):
+        events.message(f"Error: {explain(error)}")
+    ended = {"name": {"any_": ["Failed", "Completed", "Unchanged"]}}
+    ours = {"any_": [runtime.deployment.id]} if runtime.deployment.id else None
+    repeated = False
+    with suppress(Exception), get_client(sync_client=True) as client:  # It may be what failed.
+        (last,) = client.read_flow_runs(
+            flow_filter=FlowFilter.model_validate({"name": {"any_": [_NAME]}}),
+            flow_run_filter=FlowRunFilter.model_validate({"state": ended, "deployment_id": ours}),
+            sort=FlowRunSort.START_TIME_DESC,
+            limit=1,
+        )
+        repeated = bool(last.state and str(last.state.message).endswith(f": {error}"))
+    if not repeated:
+        queue_alert(workspace, "failed", explain(error))
+
+
+def _close_dead_ticks(deployment_id: UUID) -> None:
+    """Those of a schedule that was killed would show as running for good."""
+    unfinished = {"type": {"any_": ["RUNNING", "PENDING"]}}
+    wanted = {"deployment_id": {"any_": [deployment_id]}, "state": unfinished}
+    with get_client(sync_client=True) as client:
+        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(wanted)):
+            client.set_flow_run_state(run.id, Crashed(message="The schedule was killed."), True)
+
+
+def _tick_now(deployment_id: UUID) -> None:
     """The first scheduled tick may be hours away."""
     with get_client(sync_client=True) as client:
         client.create_flow_run_from_deployment(deployment_id)
@@ -92,7 +139,7 @@ def _tick_now(deployment_id: Any) -> None:
 def deploy(workspace: Workspace, when: Timetable) -> None:
     """Serve the schedule here until stopped, or hand it to the team's work pool."""
     check_server()
-    pool = workspace.settings().work_pool
+    pool = workspace.settings.work_pool
     try:
         schedule = (
             Interval(when.interval, timezone=when.timezone)
@@ -107,14 +154,12 @@ def deploy(workspace: Workspace, when: Timetable) -> None:
         schedule=schedule,
         paused=False,
         parameters={"root": str(workspace.root), "pull": bool(pool)},
-        concurrency_limit=ConcurrencyLimitConfig(
-            limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
-        ),
+        concurrency_limit=None,
         work_pool_name=pool or None,
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
     if pool:
-        _tick_now(deployment.apply())
+        _tick_now(deployment.apply())  # type: ignore[arg-type]
         events.message(
             f"The schedule is with the work pool {pool}. Its worker must run on this machine."
         )
@@ -122,7 +167,9 @@ def deploy(workspace: Workspace, when: Timetable) -> None:
 
     async def serve() -> None:
         runner = Runner(name=deployment.name, limit=1)
-        await asyncio.to_thread(_tick_now, await runner.aadd_deployment(deployment))
+        deployment_id = await runner.aadd_deployment(deployment)
+        await asyncio.to_thread(_close_dead_ticks, deployment_id)
+        await asyncio.to_thread(_tick_now, deployment_id)
         events.message("The schedule is running. Copy dives into data/; stop with Ctrl-C.")
         await runner.start()
 

@@ -4,74 +4,104 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mixrformer.flows.server import check_server, show_verdict
+from mixrformer.flows.reporting import check_server, logging_events, send_alerts
 from prefect import flow, task
+from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.logging.handlers import APILogHandler
+from prefect.states import State
 from prefect.utilities.annotations import quote
 
-from mixrformer import events
 from mixrformer.evaluation.gate import Verdict
-from mixrformer.promotion import candidate, decision
+from mixrformer.promotion import candidate, decision, reports
+from mixrformer.promotion.decision import ChampionChanged, Evidence
 from mixrformer.promotion.trial import Trial
-from mixrformer.registry.runs import Run
-from mixrformer.registry.store import Store
+from mixrformer.registry.store import Store, StoreUnreachable
 from mixrformer.registry.versions import Version
 from mixrformer.workspace import Workspace
 
 
-@task(cache_policy=NO_CACHE)
-def train(trial: Trial, run: Run) -> Version | None:
-    # In each task, as Prefect records its error, and MLflow's own may hold a password.
-    with run.store.reachable():
+def _on(kind: type[Exception]) -> Any:
+    """A condition for Prefect's retries."""
+
+    def failed_with_it(_task: object, _run: object, state: State) -> bool:
+        return isinstance(state.data, kind)
+
+    return failed_with_it
+
+
+# Each of these opens the run itself: Prefect records its error, and MLflow's may hold a password.
+_waits_for_the_store = task(
+    cache_policy=NO_CACHE,
+    retries=2,
+    retry_delay_seconds=[2, 15],
+    retry_condition_fn=_on(StoreUnreachable),
+)
+
+
+@_waits_for_the_store
+def train(trial: Trial, run_id: str) -> Version | None:
+    with trial.opened(run_id) as run:
         return candidate.train_candidate(trial, run)
 
 
-@task(cache_policy=NO_CACHE)
-def evaluate(trial: Trial, run: Run, version: Version) -> decision.Evidence:
-    with run.store.reachable():
+@_waits_for_the_store
+def evaluate(trial: Trial, run_id: str, version: Version) -> Evidence:
+    with trial.opened(run_id) as run:
         return decision.evaluate(trial, run, version)
 
 
 @task(cache_policy=NO_CACHE)
-def gate(trial: Trial, evidence: decision.Evidence) -> Verdict:
+def gate(trial: Trial, evidence: Evidence) -> Verdict:
     return decision.decide(trial, evidence)
 
 
-@task(cache_policy=NO_CACHE)
+@_waits_for_the_store
 def promote(
-    trial: Trial, run: Run, version: Version, verdict: Verdict, rival: Version | None
-) -> bool:
-    with run.store.reachable():
-        return decision.promote(trial, run, version, verdict, rival)
+    trial: Trial, run_id: str, version: Version, verdict: Verdict, rival: Version | None
+) -> None:
+    with trial.opened(run_id) as run:
+        decision.promote(trial, run, version, verdict, rival)
+
+
+@task(cache_policy=NO_CACHE, retries=5, retry_condition_fn=_on(ChampionChanged))
+def judge(trial: Trial, run_id: str, version: Version) -> None:
+    evidence = evaluate(_opaque(trial), run_id, version)
+    verdict = gate(_opaque(trial), evidence)
+    promote(_opaque(trial), run_id, version, verdict, evidence.champion)
 
 
 @flow(name="mixrformer-train")
 def training(root: Path) -> str:
     """Returns the id of the MLflow run."""
-    workspace = Workspace.around(root)
-    with Store(workspace).reachable():
-        return _training(Trial.of(workspace))
-
-
-def _training(trial: Trial) -> str:
-    run = candidate.open_run(trial)
-    opaque: Any = quote(trial)  # Prefect would search each of its pairs for other tasks' results.
-    try:
-        version = train(opaque, run)
-        settled = not version or decision.finish_promotion(trial, run, version)
-        while version and not settled:
-            evidence = evaluate(opaque, run, version)
-            settled = promote(opaque, run, version, gate(opaque, evidence), evidence.champion)
-            if not settled:
-                events.message("The champion changed meanwhile, so the comparison is made again.")
-    except BaseException:
-        with suppress(Exception):  # The store may be what failed; the next run closes it then.
-            run.set_status("FAILED")
-        raise
-    show_verdict(trial.workspace, run)
+    workspace = Workspace(root)
+    with logging_events(), Store(workspace).reachable():
+        trial = Trial.of(workspace)
+        run = candidate.open_run(trial)
+        try:
+            version = train(_opaque(trial), run.id)
+            if version and not decision.finish_promotion(trial, run, version):
+                judge(_opaque(trial), run.id, version)
+        except BaseException:
+            with suppress(Exception):  # The store may be what failed; the next run closes it then.
+                run.set_status("FAILED")
+            raise
+        reports.announce(run)
+        verdict = reports.as_markdown(reports.verdict_lines(run))
+        link = reports.link(workspace, run)
+        create_markdown_artifact(f"{verdict}\n\n[MLflow run]({link})", "verdict")
+        send_alerts(workspace)
     return run.id
+
+
+def _opaque(trial: Trial) -> Any:
+    """Prefect would search each of its pairs for other tasks' results."""
+    return quote(trial)
 
 
 def launch(workspace: Workspace) -> str:
     check_server()
-    return training(workspace.root)
+    try:
+        return training(workspace.root)
+    finally:
+        APILogHandler().flush()  # Before the server stops.

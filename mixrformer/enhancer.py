@@ -1,11 +1,13 @@
 """`Enhancer`, and finding the model that a user names."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from mixrformer.enhancing.engine import Engine
 from mixrformer.errors import UserError
 from mixrformer.model.stored import STARTER, StoredModel
+from mixrformer.registry import opened_registry
 from mixrformer.registry.database import find_file
 from mixrformer.workspace import Workspace
 
@@ -25,16 +27,18 @@ class Enhancer(Engine):
         model: str | int | os.PathLike[str] = "champion",
         strength: float = 1.0,
         device: str | None = None,
+        workspace: str | os.PathLike[str] = ".",
     ) -> "Enhancer":
         """`model` is "champion", "starter", a version's number or a model file.
 
-        The registry is that of the workspace around the current folder. Where it has no
-        champion, "champion" is the starter model.
+        The registry and the settings are those of the workspace around the folder `workspace`.
+        Where it has no champion, "champion" is the starter model.
         """
-        workspace = Workspace.around()
-        settings = workspace.settings()
-        stored, name = find_model(model, workspace)
-        return cls(stored, strength, device or settings.device, name, settings.threads)
+        if not Path(workspace).is_dir():
+            raise UserError(f"There is no folder {workspace}.")
+        found = Workspace.around(Path(workspace))
+        stored, name = find_model(model, found)
+        return cls(stored, strength, device or found.settings.device, name, found.settings.threads)
 
 
 def find_model(
@@ -55,19 +59,27 @@ def find_model(
 
     number = None if named == "champion" else int(named)
     if found := find_file(workspace, number):
-        number, file, simulated = found
-        return StoredModel.load(file), _version_name(number, simulated)
-
-    from mixrformer.registry.store import Store
-    from mixrformer.registry.versions import Registry
-
-    registry = Registry(Store(workspace))
-    with registry.store.reachable():
+        with suppress(UserError):  # The registry mends a damaged file, or says how to.
+            return StoredModel.load(found.path), _version_name(found.number, found.simulated)
+    with opened_registry(workspace) as registry:
         version = registry.champion() if number is None else registry.version(number)
         if not version:
             return StoredModel.load(STARTER), _STARTER_NAME
         return registry.load(version), _version_name(version.number, version.simulated)
 
 
+def model_with_id(workspace: Workspace, model_id: str) -> StoredModel | None:
+    """The starter or a registered version, by the id that its results record."""
+    starter = StoredModel.load(STARTER)
+    if starter.id == model_id:
+        return starter
+    if workspace.may_have_registry:
+        with opened_registry(workspace) as registry:
+            for version in registry.versions():
+                if version.tags.get("model_id") == model_id:
+                    return registry.load(version)
+    return None
+
+
 def _version_name(number: int, simulated: bool) -> str:
-    return f"version {number}" + " (trained on simulated pictures)" * simulated
+    return f"version {number} (trained on simulated pictures)" if simulated else f"version {number}"

@@ -1,13 +1,16 @@
-"""Writing files whole, and naming content by its hash."""
+"""Writing files whole, naming content by its hash, and finding users' files."""
 
 import hashlib
 import json
 import os
+import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from mixrformer import events
 from mixrformer.errors import UserError
 
 
@@ -29,6 +32,49 @@ def written_whole(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+@contextmanager
+def locked(lock_file: Path, waiting: str) -> Iterator[None]:
+    """Hold a lock, with the message `waiting` if it is taken. A holder's death frees it."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(lock_file)
+    try:
+        lock.acquire(timeout=0.5)
+    except Timeout:
+        events.message(waiting)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Be the only process that is about to write `path`, in a folder that is the user's."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock_file = path.with_name(f".{digest(path.name)}.lock")
+    with locked(lock_file, f"Waiting for another command to finish {path}"):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows removes it on release instead.
+                lock_file.unlink()
+
+
+def copy_whole(source: Path, target: Path) -> None:
+    with written_whole(target) as partial:
+        shutil.copyfile(source, partial)
+
+
+def remove_empty_folders(lowest: Path, top: Path) -> None:
+    """From `lowest` upwards, as far as they are empty, and short of `top`."""
+    with suppress(OSError):
+        while lowest != top:
+            lowest.rmdir()
+            lowest = lowest.parent
+
+
 def write_text(path: Path, text: str) -> None:
     with written_whole(path) as partial:
         partial.write_text(text, encoding="utf-8", errors="replace", newline="")
@@ -46,6 +92,17 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def file_state(path: Path) -> tuple[int, int, int] | None:
+    """What changes when a file does, or None if there is no file.
+
+    The change time also catches an edit that restores the modification time.
+    """
+    if not path.exists():
+        return None
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def digest(value: Any) -> str:
     """A short name for anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
@@ -59,14 +116,42 @@ def is_system_file(name: str) -> bool:
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
 
 
+def real_path(path: Path) -> Path:
+    """As `Path.resolve`, which raises on a loop of links before Python 3.13."""
+    return Path(os.path.realpath(path))
+
+
 def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Users' files under `folder`, sorted, through links too. A link to an ancestor is skipped."""
-    above = _above | {folder.resolve()}
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+    """Users' files under `folder`, sorted, through links too. A link to an ancestor is skipped.
+
+    A folder that cannot be opened is yielded as if it were a file: see `access_problem`.
+    """
+    above = _above | {real_path(folder)}
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:
+        yield folder
+        return
+    for entry in entries:
         if is_system_file(entry.name):
             continue
         path = folder / entry.name
-        if not entry.is_dir():
+        if not (os.path.isdir(path) if entry.is_symlink() else entry.is_dir()):  # noqa: PTH112
             yield path
-        elif path.resolve() not in above:
+        elif real_path(path) not in above:
             yield from walk(path, above)
+
+
+def access_problem(path: Path) -> str | None:
+    """Why a path from `walk` cannot be read, with the remedy; None if it can."""
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
+        if os.path.islink(path):  # noqa: PTH114
+            return f"it is a link to {path.readlink()}, which is missing; plug in its disk"
+        return f"it cannot be read ({error.strerror}); check its disk and its permissions"
+    if stat.S_ISDIR(mode):
+        return "it is a folder that cannot be opened; check its permissions, if it holds pictures"
+    if not stat.S_ISREG(mode):
+        return "it is not an ordinary file; move it away"
+    return None if os.access(path, os.R_OK) else "it cannot be read; check its permissions"

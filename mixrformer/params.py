@@ -34,38 +34,59 @@ class Section(BaseModel):
 
 class PairParams(Section):
     test_fraction: float = Field(default=0.2, gt=0, le=0.5)
+    """The share of new scenes that test, in dives without a test.txt."""
     validation_fraction: float = Field(default=0.05, gt=0, le=0.4)
+    """The share of the other scenes that validate."""
     burst_seconds: float = Field(default=2.0, ge=0)
+    """One camera's frames that are closer in time are one scene."""
     duplicate_similarity: Fraction = 0.7
+    """Raw pictures whose fingerprints correlate this much are one scene."""
     min_match: Fraction = 0.7
+    """A reference whose structure correlates less with its raw picture's is set aside."""
 
 
 class ValidateParams(Section):
     min_side: int = Field(default=64, ge=1)
+    """In pixels, of both pictures of a pair."""
     max_bad_fraction: float = Field(default=0.5, ge=0, le=1)
+    """A larger share of unusable references stops the pipeline."""
 
 
 class TrainParams(Section):
     recipe: Annotated[Literal["quick", "full", "paper"], AnyCase] = "quick"
+    """A name in `training.recipes.RECIPES`."""
     start_from: Annotated[Literal["champion", "starter", "scratch"], AnyCase] = "champion"
+    """The first weights. A choice that is missing, or of another shape, gives way to the next."""
     steps: int | None = Field(default=None, ge=1)
+    """None takes it from the recipe and the number of pairs."""
     batch_size: int | None = Field(default=None, ge=1)
+    """For each network of an ensemble. None is the recipe's."""
     learning_rate: float | None = Field(default=None, ge=0)
+    """The peak rate. None is the recipe's."""
     varied_water: float | None = Field(default=None, ge=0, le=1)
+    """The share of training pictures that are put in other water. None is the recipe's."""
     seed: int = Field(default=0, ge=0, lt=2**32)
+    """Decides the first weights, the batches and their augmentation."""
     perceptual_weights: str = "timm/vgg19.tv_in1k"
+    """The VGG of the paper's loss: a Hugging Face name or a file."""
 
 
 class GateParams(Section):
     min_test_scenes: int = Field(default=8, ge=5)
+    """With fewer that no rival has seen, there is no verdict but rejection."""
     min_gain_db: float = Field(default=0.05, ge=0)
+    """The PSNR gain over the champion and the starter, at its lower confidence limit."""
     significance: float = Field(default=0.05, gt=0, lt=0.5)
+    """The accepted chance of each wrong conclusion."""
     max_ssim_loss: float = Field(default=0.01, ge=0)
+    """How far the mean SSIM may lie under a rival's."""
     max_side: int = Field(default=1280, ge=64)
+    """Larger pictures are shrunk to this longer side for scoring."""
 
 
 class EnhanceParams(Section):
     strength: float = Field(default=1.0, ge=0, le=1)
+    """The share of the correction that `enhanced/` gets."""
 
 
 class Params(Section):

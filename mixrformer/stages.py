@@ -1,13 +1,21 @@
-"""The five stages, from their input files to their output files."""
+"""The five stages of `dvc.yaml`, each from its input files to its output files.
+
+DVC runs each in a process of its own, so each imports only what it needs.
+"""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
 
 from mixrformer import events
 from mixrformer.data.cache import FILE_NAME, Cache
-from mixrformer.data.manifests import Pair, Picture, Placement, read_manifest, write_manifest
+from mixrformer.data.ingest.describing import content_hash, forget_other_files, thumbnail_of
+from mixrformer.data.inventory import Inventory
+from mixrformer.data.manifests import Pair, Picture, read_manifest, write_manifest
 from mixrformer.errors import UserError
 from mixrformer.files import write_text
-from mixrformer.orchestration.arrivals import check_as_expected
+from mixrformer.registry import opened_registry
 from mixrformer.text import counted
 from mixrformer.workspace import Workspace
 
@@ -15,121 +23,151 @@ _REPORT = "reports/data.html"
 
 
 def ingest(workspace: Workspace) -> None:
+    """`data/` -> `pictures.parquet`."""
     from mixrformer.data.ingest.pictures import ingest
+    from mixrformer.orchestration.migration import migrate
+    from mixrformer.orchestration.tracking import link_code, track_data
 
-    with Cache(workspace.state(FILE_NAME)) as cache:
-        pictures = ingest(workspace.data, cache, workspace.settings().threads)
-    check_as_expected(workspace)
+    # Under a bare `dvc repro`, no command of ours has come before this one.
+    link_code(workspace)
+    migrate(workspace)
+    inventory = Inventory.take(workspace.data)
+    track_data(workspace, inventory)
+
+    with Cache(workspace.state(FILE_NAME)) as known:
+        pictures = ingest(inventory, known, workspace.settings.threads)
+        forget_other_files(inventory, pictures, known)
     write_manifest(workspace.manifest("pictures"), Picture, pictures)
     readable = [picture for picture in pictures if not picture.problem]
     dives = {picture.dive for picture in readable}
     events.message(f"Found {counted(len(readable), 'picture')} in {counted(len(dives), 'dive')}.")
     problems = [f"Set aside {p.path}: {p.problem}" for p in pictures if p.problem]
     events.listing(problems, f"in {_REPORT}")
+    _ask_for_a_retry(workspace, "ingest", bool(problems))
 
 
 def pair(workspace: Workspace) -> None:
+    """`pictures.parquet` -> `pairs.parquet`."""
     from mixrformer.data.pairing.pairs import pair
 
     pictures = read_manifest(workspace.manifest("pictures"), Picture)
-    ledger = workspace.manifest("splits")
-    history = read_manifest(ledger, Placement) if ledger.exists() else []
-    with Cache(workspace.state(FILE_NAME)) as cache:
-        rows, placements = pair(pictures, history, cache, workspace.params())
-    write_manifest(ledger, Placement, placements)
+    with Cache(workspace.state(FILE_NAME)) as known:
+        rows = pair(pictures, workspace.data, known, workspace.params().pair.min_match)
     write_manifest(workspace.manifest("pairs"), Pair, rows)
 
 
 def validate(workspace: Workspace) -> None:
+    """`pairs.parquet` -> `valid.parquet`, the splits and the data report."""
+    from mixrformer.data.splitting.ledger import read_ledger, write_ledger
     from mixrformer.data.validation.misplaced import misplaced_grades
-    from mixrformer.data.validation.readiness import shortfall
     from mixrformer.data.validation.report import data_report
     from mixrformer.data.validation.validate import validate
 
-    params = workspace.params()
     pictures = read_manifest(workspace.manifest("pictures"), Picture)
     rows = read_manifest(workspace.manifest("pairs"), Pair)
-    result = validate(pictures, rows, params.validate_)
-    advice = shortfall(result.valid, params.gate.min_test_scenes)
+    result = validate(pictures, rows, read_ledger(workspace), workspace.params())
+    write_ledger(workspace, result.placements)
     hints = list(misplaced_grades(rows))
-    with Cache(workspace.state(FILE_NAME)) as cache:
-        page = data_report(pictures, rows, result, advice, hints, cache)
-    write_text(workspace.root / _REPORT, page)
-    events.message(
-        f"{counted(len(result.valid), 'pair')} in use, {len(result.set_aside)} set aside: {_REPORT}"
-    )
-    events.listing(
-        [f"{p.raw or p.reference}: {p.problem}" for p in result.set_aside], "in the report"
-    )
+    with Cache(workspace.state(FILE_NAME)) as known:
+        thumbnail = partial(thumbnail_of, workspace.data, cache=known)
+        write_text(workspace.root / _REPORT, data_report(pictures, result, hints, thumbnail))
+
+    in_use = counted(len(result.valid), "pair")
+    events.message(f"{in_use} in use, {len(result.set_aside)} set aside: {_REPORT}")
+    set_aside = [f"{p.raw or p.reference}: {p.problem}" for p in result.set_aside]
+    events.listing(set_aside, "in the report")
     events.listing(hints, "in the report")
     if result.unfit:
         if workspace.may_have_registry:  # The run ends here, before the train stage would do it.
             from mixrformer.promotion.demo_model import retire_demo
-            from mixrformer.registry.store import Store
-            from mixrformer.registry.versions import Registry
 
-            retire_demo(Registry(Store(workspace)))
+            with opened_registry(workspace) as registry:
+                retire_demo(registry)
         raise UserError(f"The data is unfit for training. {result.unfit}")
     write_manifest(workspace.manifest("valid"), Pair, result.valid)
+    write_text(workspace.report("shortfall.txt"), result.shortfall or "")
 
 
 def train(workspace: Workspace, flow: Callable[[Workspace], str]) -> None:
-    """`flow` runs the workspace's trial, and returns its run's id."""
-    from mixrformer.data.validation.readiness import shortfall
-    from mixrformer.promotion.demo_model import is_retired, retire_demo
-    from mixrformer.promotion.reports import verdict_lines, write_reports
-    from mixrformer.promotion.trial import Trial
-    from mixrformer.registry.runs import Run
-    from mixrformer.registry.store import Store
-    from mixrformer.registry.versions import REJECTED
+    """`valid.parquet` -> `champion.json`, and the reports of the latest verdict.
 
-    store = Store(workspace)
-    with store.reachable():
+    `flow` runs the workspace's trial, and returns the id of its MLflow run.
+    """
+    from mixrformer.promotion import reports
+    from mixrformer.promotion.demo_model import retire_demo
+    from mixrformer.promotion.trial import State, Trial
+    from mixrformer.registry.runs import Run
+
+    with opened_registry(workspace) as registry:
         trial = Trial.of(workspace)
         trial.close_abandoned_runs()
-        retire_demo(trial.registry)
-        run = None
-        if advice := shortfall(trial.pairs, trial.params.gate.min_test_scenes):
-            events.message(f"Training is skipped: too few pairs. {advice}")
-        elif trial.simulated and is_retired(trial.registry):
-            events.message(
-                "Training is skipped: this workspace has had real dives, and only the demo is left."
-            )
-        elif (run := trial.earlier_run()) and trial.is_settled(run):
-            events.message(f"Nothing new to train. {verdict_lines(run)[0]}")
-            _explain(verdict_lines(run)[1:] if run.tags["verdict"] == REJECTED else [])
-        else:
-            run = Run(store, flow(workspace))
-            headline, *reasons = verdict_lines(run)
-            events.message(headline)
-            _explain(reasons)
-        write_reports(workspace, run)
-
-
-def _explain(reasons: list[str]) -> None:
-    for reason in reasons:
-        events.message(f"  {reason}")
+        retire_demo(registry)
+        state, run = trial.state()
+        if state == State.DUE:
+            run = Run(registry.store, flow(workspace))
+        standing = reports.standing(trial, state, run)
+        if state != State.DUE:
+            events.message(standing)
+        if run:
+            run.tag(**trial.inputs)
+        reports.write_reports(workspace, run, standing)
+        registry.publish()
 
 
 def enhance(workspace: Workspace) -> None:
-    """A file that fails is named, and does not fail the run: the next one tries it again."""
+    """Raw pictures and videos, and `champion.json` -> `enhanced/`.
+
+    A file that fails is named, and does not fail the run: the next one tries it again.
+    """
     from mixrformer.data.layout import RAW, place_of
-    from mixrformer.enhancer import Enhancer
-    from mixrformer.enhancing.batch import Options, enhance_files
-    from mixrformer.enhancing.jobs import job_for, without_clashes
+    from mixrformer.enhancer import Enhancer, model_with_id
+    from mixrformer.enhancing.batch import enhance_files
+    from mixrformer.enhancing.jobs import Job, job_for, without_clashes
+    from mixrformer.enhancing.records import DIGEST_LENGTH
+    from mixrformer.enhancing.renames import follow_renames
+    from mixrformer.enhancing.results import Options
     from mixrformer.enhancing.ungraded import report_ungraded
-    from mixrformer.files import walk
     from mixrformer.pictures.kinds import is_frame, is_video
+    from mixrformer.registry.snapshot import champion_version
+
+    def hashed_job(path: str) -> Job:
+        job = job_for(data / path, workspace.enhanced / path)
+        with suppress(OSError):  # It is named when its turn comes.
+            return replace(job, source_hash=content_hash(data, path, known))
+        return job
 
     data, rows = workspace.data, read_manifest(workspace.manifest("pairs"), Pair)
-    videos = [path.relative_to(data).as_posix() for path in walk(data) if is_video(path)]
+    videos = [file.as_posix() for file in Inventory.take(data).files if is_video(file)]
     paths = [row.raw for row in rows if row.raw and not is_frame(row.raw)]
     paths += [video for video in videos if place_of(video).role == RAW]
-    if not paths:
-        return
-    enhancer = Enhancer.load("champion", workspace.params().enhance.strength)
-    jobs = without_clashes([job_for(data / path, workspace.enhanced / path) for path in paths])
-    tally = enhance_files(jobs, enhancer, Options())
-    events.message(f"With {enhancer.name}: {tally}. The results are in enhanced/.")
-    events.listing(tally.failures, "named by `mixrformer enhance`")
+    with Cache(workspace.state(FILE_NAME)) as known:
+        hashed = events.progress(map(hashed_job, paths), "Looking at originals", len(paths))
+        jobs = without_clashes(list(hashed))
+    workspace.enhanced.mkdir(exist_ok=True)
+    orphans = follow_renames(workspace.enhanced, jobs)
+
+    model, strength = champion_version(workspace) or "starter", workspace.params().enhance.strength
+    enhancer = Enhancer.load(model, strength, workspace=workspace.root)
+    options = Options(
+        originals={job.source_hash[:DIGEST_LENGTH]: job.source for job in jobs},
+        earlier_model=cache(partial(model_with_id, workspace)),
+    )
+    tally = enhance_files(jobs, enhancer, options)
+    if jobs:
+        events.message(f"With {enhancer.name}: {tally}. The results are in enhanced/.")
+    notes = [f"{path} is an orphan: no original in use has that name" for path in orphans]
+    notes = [
+        note.replace(f"{workspace.root}/", "") for note in tally.failures + tally.edits + notes
+    ]
+    events.listing(notes, "in reports/results.txt")
+    write_text(workspace.report("results.txt"), "".join(f"{note}\n" for note in notes))
     report_ungraded(workspace, rows, enhancer)
+    _ask_for_a_retry(workspace, "enhance", bool(tally.failures))
+
+
+def _ask_for_a_retry(workspace: Workspace, stage: str, files_failed: bool) -> None:
+    """DVC takes a stage that ended well as done. The cause may pass, as a lack of memory does."""
+    if files_failed:
+        workspace.retry_mark(stage).touch()
+    else:
+        workspace.retry_mark(stage).unlink(missing_ok=True)

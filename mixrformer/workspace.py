@@ -1,13 +1,13 @@
-"""Where a workspace keeps things."""
+"""Where a workspace keeps things, with its settings and parameters."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mixrformer.errors import UserError
+from mixrformer.files import digest, locked
 
 if TYPE_CHECKING:
     from mixrformer.params import Params
@@ -18,16 +18,12 @@ if TYPE_CHECKING:
 class Workspace:
     root: Path
     """Holds the data, the parameters and the stages' outputs."""
-    home: Path
-    """Holds the registry and the state. It differs from `root` under `dvc exp run --temp`."""
 
     @classmethod
     def around(cls, folder: Path | None = None) -> "Workspace":
         """The workspace that holds `folder` (the current one), or else that folder itself."""
         start = (folder or Path.cwd()).resolve()
-        root = next((path for path in (start, *start.parents) if _is_workspace(path)), start)
-        home = Path(os.environ.get("DVC_ROOT", root)).resolve()
-        return cls(root, home if root.is_relative_to(home / ".dvc") else root)
+        return cls(next((path for path in (start, *start.parents) if _is_workspace(path)), start))
 
     @classmethod
     def require(cls) -> "Workspace":
@@ -38,6 +34,14 @@ class Workspace:
             )
         return workspace
 
+    @cached_property
+    def home(self) -> Path:
+        """Holds the registry and the state. `dvc exp run --temp` has its `root` deep inside."""
+        for folder in self.root.parents:
+            if folder.name == ".dvc":
+                return folder.parent
+        return self.root
+
     @property
     def is_set_up(self) -> bool:
         return _is_workspace(self.root)
@@ -45,10 +49,11 @@ class Workspace:
     @property
     def may_have_registry(self) -> bool:
         """False spares importing MLflow."""
-        if "MLFLOW_TRACKING_URI" in os.environ or self.database.exists():
+        if self.settings.tracking_uri or self.database.exists():
             return True
         return any(self.home.glob(".mixrformer/registry-*"))
 
+    @cached_property
     def settings(self) -> "Settings":
         from mixrformer.settings import load_settings
 
@@ -56,6 +61,7 @@ class Workspace:
         return load_settings(self.home / ".env" if self.is_set_up else None)
 
     def params(self) -> "Params":
+        """As `params.yaml` is at this moment."""
         from mixrformer.params import load_params
 
         return load_params(self.root / "params.yaml")
@@ -63,6 +69,11 @@ class Workspace:
     @property
     def data(self) -> Path:
         return self.root / "data"
+
+    @property
+    def data_file(self) -> Path:
+        """DVC's record of `data`."""
+        return self.root / "data.dvc"
 
     @property
     def enhanced(self) -> Path:
@@ -80,32 +91,28 @@ class Workspace:
     def manifest(self, name: str) -> Path:
         return self.root / "manifests" / f"{name}.parquet"
 
+    @property
+    def champion_file(self) -> Path:
+        """DVC's view of the registry: see `registry.snapshot`."""
+        return self.root / "manifests" / "champion.json"
+
     def report(self, name: str) -> Path:
         return self.root / "reports" / name
 
     def state(self, name: str) -> Path:
-        """A place for caches, checkpoints and locks."""
+        """A place for caches, checkpoints, locks and backups."""
         folder = self.home / ".mixrformer"
         folder.mkdir(exist_ok=True)
         return folder / name
 
-    @contextmanager
-    def lock(self, name: str, holder: str) -> Iterator[None]:
-        """Wait for a lock, saying for whom. The system frees it when its holder dies."""
-        from filelock import FileLock, Timeout
+    def retry_mark(self, stage: str) -> Path:
+        """Exists while the stage's last run has left files undone."""
+        return self.state(f"retry-{digest(stage)}")
 
-        from mixrformer import events
-
-        lock = FileLock(self.state(f"{name}.lock"))
-        try:
-            lock.acquire(timeout=0.5)
-        except Timeout:
-            events.message(f"Waiting for {holder} in this workspace to finish.")
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+    def lock(self, name: str, holder: str) -> AbstractContextManager[None]:
+        """Wait for a lock, saying for whom."""
+        waiting = f"Waiting for {holder} in this workspace to finish."
+        return locked(self.state(f"{name}.lock"), waiting)
 
 
 def _is_workspace(folder: Path) -> bool:

@@ -1,13 +1,17 @@
 """Pictures, dives and models for tests, and running the command."""
 
+import errno
 import io
+import os
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from PIL import ExifTags, Image
+from PIL.PngImagePlugin import PngInfo
 
 from mixrformer.data.demo.reef import simulate_pair
 from mixrformer.model.stored import StoredModel
@@ -38,6 +42,36 @@ def make_dive(folder, numbers, raw="raw", reference="reference"):
     return folder
 
 
+def edit(path):
+    """Paint on a PNG and save it in place with its metadata. Returns its bytes."""
+    with Image.open(path) as image:
+        metadata = PngInfo()
+        for name, text in image.text.items():
+            metadata.add_text(name, text)
+        image.paste((255, 0, 255), (0, 0, 8, 8))
+        image.save(path, pnginfo=metadata)
+    return Path(path).read_bytes()
+
+
+def zero_a_block(path, share=0.5):
+    with Path(path).open("r+b") as file:
+        file.seek(int(share * Path(path).stat().st_size) // 4096 * 4096)
+        file.write(bytes(4096))
+
+
+def unopenable(monkeypatch, folder):
+    """As `lost+found` is to all but root, who may be running the tests."""
+    folder.mkdir(exist_ok=True)
+    scandir, locked = os.scandir, folder.resolve()
+
+    def refusing(path="."):
+        if not isinstance(path, int) and Path(os.fsdecode(path)).resolve() == locked:
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+
+
 def taken_at(time):
     exif = Image.Exif()
     exif[ExifTags.Base.Make], exif[ExifTags.Base.Model] = "GoPro  ", "HERO12\0\0"
@@ -61,7 +95,8 @@ def random_model(arch, seed=0, fill=None):
             if name.endswith("head.bias"):
                 parameter[::4] = torch.tensor([0.3, -0.05, -0.1]) if fill is None else fill
     weights = {name: value.numpy() for name, value in network.state_dict().items()}
-    return with_graph(StoredModel(arch, weights, np.zeros((0, 256), "i1"), np.zeros((0, 9), "u1")))
+    seen, waters = np.ones((2, 256), "i1"), np.arange(18, dtype="u1").reshape(2, 9)
+    return with_graph(StoredModel(arch, weights, seen, waters))
 
 
 def gap(one, other):

@@ -1,10 +1,12 @@
 """Running the product as real processes."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -38,6 +40,21 @@ def start(folder, log, *arguments, **extra):
             stderr=output,
             start_new_session=True,
         )
+
+
+@contextmanager
+def running(folder, log, *arguments, **environment):
+    process = start(folder, log, *arguments, **environment)
+    try:
+        yield process
+    finally:
+        kill_group(process)
+
+
+def kill_group(process):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def wait_until(condition, seconds=300, pause=0.1):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from mixrformer.orchestration.processes import free_port
+from mixrformer.orchestration.servers import free_port
 from tests.making import command, load, make_dive, save, scene
 from tests.processes import answers, start, wait_until
 from tests.workspaces import stages

@@ -6,8 +6,10 @@ from unittest.mock import patch
 
 import pytest
 
+from mixrformer import Enhancer
 from mixrformer.errors import UserError
 from mixrformer.orchestration.creation import template
+from mixrformer.orchestration.servers import free_port
 from mixrformer.params import Params, load_params
 from mixrformer.settings import load_settings
 from tests.making import command
@@ -80,3 +82,22 @@ def test_init_keeps_what_is_there():
     assert command("init", "w").status == 1
     assert Path("w/params.yaml").read_text() == "edited"
     assert "mixrformer init DIR" in command("run").text
+
+
+def test_two_workspaces_in_one_process_keep_their_own_settings(monkeypatch):
+    monkeypatch.delenv("MIXRFORMER_THREADS")
+    unreachable = f"MLFLOW_TRACKING_URI=http://127.0.0.1:{free_port()}\n"
+    unreachable += "MLFLOW_HTTP_REQUEST_MAX_RETRIES=0\n"
+    monkeypatch.delenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES")
+    for name, text in (
+        ("a", f"MIXRFORMER_THREADS=3\n{unreachable}"),
+        ("b", "MIXRFORMER_THREADS=5"),
+    ):
+        command("init", name)
+        Path(name, ".env").write_text(text)
+    with pytest.raises(ValueError, match="does not answer"):
+        Enhancer.load(workspace="a")
+    assert Enhancer.load("starter", workspace="a").threads == 3
+    monkeypatch.chdir("b")
+    assert (Enhancer.load().name, Enhancer.load().threads) == ("the starter model", 5)
+    assert not {"MIXRFORMER_THREADS", "MLFLOW_TRACKING_URI"} & os.environ.keys()

@@ -1,6 +1,7 @@
 """Commands that use a model."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,8 +9,8 @@ import typer
 from typer import Argument, Option
 
 from mixrformer import events
+from mixrformer.cli.opening import current_workspace
 from mixrformer.errors import UserError
-from mixrformer.workspace import Workspace
 
 Model = Annotated[str, Option(help="champion, starter, a version's number, or a model file.")]
 Strength = Annotated[float, Option(min=0, max=1, help="0 changes nothing.")]
@@ -36,19 +37,23 @@ def enhance(
 
     with events.activity("Getting ready"):
         jobs = plan(paths, out)
-        from mixrformer.enhancer import Enhancer
-        from mixrformer.enhancing.batch import Options, enhance_files
+        from mixrformer.enhancer import Enhancer, model_with_id
+        from mixrformer.enhancing.batch import enhance_files
+        from mixrformer.enhancing.results import Options
 
         enhancer = Enhancer.load(model, strength)
-    tally = enhance_files(jobs, enhancer, Options(remove_location, transect))
+    earlier_model = cache(partial(model_with_id, current_workspace(required=False)))
+    tally = enhance_files(jobs, enhancer, Options(remove_location, transect, {}, earlier_model))
+    for edit in tally.edits:
+        events.message(edit)
     for failure in tally.failures:
         typer.echo(printable(f"Failed: {failure}"), err=True)
     events.message(f"With {enhancer.name}: {tally}. The results are in {out}")
     if compare:
         from mixrformer.enhancing.comparison import write_comparison
 
-        write_comparison(out / "compare.html", tally.finished, enhancer.name, enhancer.threads)
-        events.message(f"Before and after: {out / 'compare.html'}")
+        if page := write_comparison(out, tally.finished, enhancer):
+            events.message(f"Before and after: {page}")
     raise typer.Exit(bool(tally.failures))
 
 
@@ -69,8 +74,7 @@ def export(
 
     if out.suffix not in (".onnx", ".safetensors"):
         raise UserError(f"{out} must end in .onnx or .safetensors.")
-    workspace = Workspace.around()
-    workspace.settings()
+    workspace = current_workspace(required=False)
     stored, name = find_model(model, workspace)
     if out.suffix == ".safetensors":
         stored.save(out)
@@ -93,20 +97,20 @@ def serve(
 ) -> None:
     """Enhance photos over HTTP, always with the current champion."""
     import socket
-    from functools import cache, partial
 
     import uvicorn
 
     from mixrformer.enhancer import Enhancer
-    from mixrformer.serving.app import LOOPBACK_NAMES, create_app
+    from mixrformer.serving.app import create_app
+    from mixrformer.serving.guard import LOOPBACK_NAMES
 
-    workspace = Workspace.around()
-    threads = workspace.settings().threads
+    workspace = current_workspace(required=False)
+    threads = workspace.settings.threads
     current: Callable[[], Enhancer] = cache(partial(Enhancer.load, model, strength))
     if model == "champion":
-        from mixrformer.serving.champion import Follower
+        from mixrformer.serving.champion import CurrentChampion
 
-        current = Follower(workspace, strength)
+        current = CurrentChampion(workspace, strength)
     name = current().name
     # On loopback, another site's name can only reach us through a rebinding attack.
     app = create_app(

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mixrformer import events
+from mixrformer.cli.opening import current_workspace
 from mixrformer.errors import UserError
-from mixrformer.workspace import Workspace
 
 
 @events.activity("Evaluating")
@@ -40,8 +40,8 @@ def evaluate(
     from mixrformer.params import Params
     from mixrformer.text import counted
 
-    workspace = Workspace.around() if folder else Workspace.require()
-    threads = workspace.settings().threads
+    workspace = current_workspace(required=not folder)
+    threads = workspace.settings.threads
     params = workspace.params() if workspace.is_set_up else Params()
     if folder:
         folder = folder.resolve()

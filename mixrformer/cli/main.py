@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from mixrformer import __version__
+from mixrformer import __version__, events
 from mixrformer.cli import enhancing, evaluating, models, pipeline
 from mixrformer.cli.terminal import showing_events
-from mixrformer.errors import plain_errors
+from mixrformer.errors import STOPPED, plain_errors
 from mixrformer.startup import collect_less
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ for command in (
     pipeline.init,
     pipeline.run,
     pipeline.schedule,
+    pipeline.push,
+    pipeline.pull,
     evaluating.evaluate,
     models.models,
     models.rollback,
@@ -55,4 +57,9 @@ def main() -> None:
     # SIGTERM unwinds as Ctrl-C does, so that partial files and child processes are cleared away.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     with plain_errors(), showing_events():
-        app(prog_name="mixrformer")
+        try:
+            app(prog_name="mixrformer")
+        except SystemExit as end:  # Typer ends so on Ctrl-C, and says nothing.
+            if end.code == STOPPED and "DVC_STAGE" not in os.environ:
+                events.message("Stopped. Run the command again to go on: finished work is kept.")
+            raise

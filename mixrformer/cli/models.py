@@ -1,5 +1,8 @@
 """Commands on the registry."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,7 +10,9 @@ import typer
 from typer import Argument, Option
 
 from mixrformer import events
+from mixrformer.cli.opening import current_workspace
 from mixrformer.errors import UserError
+from mixrformer.registry import opened_registry
 from mixrformer.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -15,16 +20,13 @@ if TYPE_CHECKING:
     from mixrformer.registry.versions import Registry
 
 
-@events.activity("Opening the registry")
-def open_registry() -> "Registry":
-    workspace = Workspace.around()
-    workspace.settings()
+@contextmanager
+def _registry(title: str) -> Iterator["Registry"]:
+    workspace = current_workspace(required=False)
     if not workspace.may_have_registry:
         Workspace.require()
-    from mixrformer.registry.store import Store
-    from mixrformer.registry.versions import Registry
-
-    return Registry(Store(workspace))
+    with events.activity(title), opened_registry(workspace) as registry:
+        yield registry
 
 
 def models(
@@ -37,14 +39,14 @@ def models(
 
     model_id = None
     if file:
-        model_id, is_starter, told = _maker_of(file)
+        model_id, is_starter, description = _maker_of(file)
         if not as_json:
-            events.message(told)
+            events.message(description)
         if is_starter:  # No registry holds it.
-            typer.echo("[]\n" * as_json, nl=False)
+            if as_json:
+                typer.echo("[]")
             return
-    registry = open_registry()
-    with events.activity("Reading the versions"), registry.store.reachable():
+    with _registry("Reading the versions") as registry:
         from mixrformer.promotion.history import history
 
         entries = [entry for entry in history(registry) if model_id in (None, entry.model_id)]
@@ -61,13 +63,13 @@ def _maker_of(file: Path) -> tuple[str, bool, str]:
     from mixrformer.enhancing.records import record_in
     from mixrformer.model.stored import STARTER, StoredModel
 
-    record = record_in(file)
+    record = record_in(file, anywhere=True)
     if not record:
         raise UserError(f"{file} is not a file that MixRformer enhanced.")
     is_starter = record.model == StoredModel.load(STARTER).id
     maker = "the starter model" if is_starter else "model"
-    told = f"{file} was made by {maker} {record.model} at strength {record.strength:g}."
-    return record.model, is_starter, told
+    description = f"{file} was made by {maker} {record.model} at strength {record.strength:g}."
+    return record.model, is_starter, description
 
 
 def _described(entry: "Entry") -> str:
@@ -88,10 +90,9 @@ def _described(entry: "Entry") -> str:
 
 def rollback() -> None:
     """Restore the previous champion."""
-    registry = open_registry()
-    from mixrformer.registry import lineage
+    with _registry("Rolling back") as registry:
+        from mixrformer.registry import lineage
 
-    with registry.store.reachable():
         undone, restored = lineage.rollback(registry)
     events.message(
         f"Version {restored.number} is the champion again, in place of version {undone.number}."
@@ -100,7 +101,22 @@ def rollback() -> None:
 
 def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     """Open MLflow's pages: runs, curves, pictures and versions."""
-    store = open_registry().store
-    from mixrformer.orchestration.mlflow_ui import serve_ui
+    from mixrformer.orchestration.servers import mlflow_server
 
-    serve_ui(store, port)
+    with _registry("Opening the registry") as registry:
+        store = registry.store
+        page = store.page(f"http://127.0.0.1:{port}", "runs")
+    if store.shown.startswith("http"):
+        _open(page)
+        return
+    with mlflow_server(store.workspace, store.uri, port) as server:
+        _open(page)
+        server.wait()
+
+
+def _open(page: str) -> None:
+    import webbrowser
+
+    events.message(f"MLflow is at {page}")
+    if sys.stdout.isatty():
+        webbrowser.open(page)

@@ -8,7 +8,6 @@ from typing import Any, TypeVar, get_args
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mixrformer import __version__
 from mixrformer.errors import UserError
 from mixrformer.files import written_whole
 
@@ -63,13 +62,17 @@ class Pair:
     water: bytes | None = None
     simulated: bool = False
     match: float | None = None
+    """This and the next three are as in `Likeness`."""
     difference: float | None = None
     contrast_gain: float | None = None
     cast_removed: float | None = None
     scene: str | None = None
+    """This and the next two are filled in by `validate`."""
     split: str | None = None
     conflict: str | None = None
     """Why the splitting rules keep this pair from both training and scoring."""
+    framing: str | None = None
+    """How the reference is framed: see `Likeness.framing`."""
 
 
 @dataclass(frozen=True)
@@ -96,17 +99,20 @@ _TYPES = {
 
 def as_table(kind: type[Row], rows: Sequence[Row]) -> Any:
     columns = [(f.name, _TYPES[(get_args(f.type) or (f.type,))[0]]) for f in fields(kind)]
-    # The version makes DVC rerun the later stages after an upgrade.
-    schema = pa.schema(columns, metadata={"mixrformer": __version__})
-    return pa.Table.from_pylist([vars(row) for row in rows], schema)
+    return pa.Table.from_pylist([vars(row) for row in rows], pa.schema(columns))
 
 
 def write_manifest(path: Path, kind: type[Row], rows: Sequence[Row]) -> None:
     with written_whole(path) as partial:
-        pq.write_table(as_table(kind, rows), partial)
+        pq.write_table(as_table(kind, rows), partial, write_page_checksum=True)
 
 
 def read_manifest(path: Path, kind: type[Row]) -> list[Row]:
     if not path.exists():
         raise UserError(f"{path} is missing. Make it with: mixrformer run")
-    return [kind(**row) for row in pq.ParquetFile(path).read().to_pylist()]
+    try:
+        table = pq.ParquetFile(pa.BufferReader(path.read_bytes()), page_checksum_verification=True)
+        rows = table.read().to_pylist()
+    except (pa.ArrowException, OSError, ValueError):
+        raise UserError(f"{path} is damaged. Make it again with: mixrformer run") from None
+    return [kind(**row) for row in rows]

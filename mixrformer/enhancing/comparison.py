@@ -1,11 +1,14 @@
 """An offline page of before/after sliders."""
 
 from collections.abc import Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from mixrformer import events
+from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Job
-from mixrformer.files import write_text
+from mixrformer.enhancing.records import UNSEALED, Record, is_intact, record_in, seal
+from mixrformer.files import claimed, written_whole
 from mixrformer.pages import data_url, render
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import is_video
@@ -21,11 +24,28 @@ def preview(path: Path) -> str:
     return data_url(to_uint8(as_shown(photo, fitted(photo.upright_size, _SIDE))))
 
 
-def write_comparison(page: Path, jobs: Sequence[Job], model: str, threads: int) -> None:
+def write_comparison(folder: Path, jobs: Sequence[Job], engine: Engine) -> Path | None:
+    """Write compare.html; or compare-2.html and so on, where that name is a user's own page."""
     photos = [job for job in jobs if not is_video(job.source)]
+    if not photos:
+        return None
     shown = photos[:: max(1, -(-len(photos) // _MAX_PHOTOS))]
     sliders = in_parallel(
-        lambda job: (job.source.name, preview(job.source), preview(job.target)), shown, threads
+        lambda job: (job.source.name, preview(job.source), preview(job.target)),
+        shown,
+        engine.threads,
     )
     made = list(events.progress(sliders, "Making the page", len(shown)))
-    write_text(page, render("comparison.html", sliders=made, of=len(photos), model=model))
+    text = render("comparison.html", sliders=made, of=len(photos), model=engine.name)
+    record = Record(engine.model.id, engine.strength, seal=UNSEALED).encode()
+    names = chain(["compare.html"], (f"compare-{number}.html" for number in count(2)))
+    page = next(folder / name for name in names if _is_free(folder / name))
+    with claimed(page), written_whole(page) as partial:
+        partial.write_bytes(text.encode(errors="replace") + b"<!-- " + record + b" -->\n")
+        seal(partial)
+    return page
+
+
+def _is_free(page: Path) -> bool:
+    record = record_in(page)
+    return is_intact(page, record) if record else not page.exists()

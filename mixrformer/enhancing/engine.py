@@ -37,7 +37,7 @@ class Engine:
         threads: int = 0,
     ) -> None:
         self.model, self.strength, self.name = model, checked(strength), name or model.id
-        self.threads = threads or cores()
+        self.threads, self._device = threads or cores(), device
         self._torch: TorchRunner | None = None
         # A small working copy costs less on the CPU than importing torch and moving the pixels.
         if self.native or device in ("cuda", "mps"):
@@ -49,6 +49,10 @@ class Engine:
             options.intra_op_num_threads = 1  # Too small to share out.
             options.log_severity_level = 3
             self._session = onnxruntime.InferenceSession(model.graph, options)
+
+    def with_model(self, model: StoredModel, strength: float) -> "Engine":
+        """An engine for another model, on the same device and threads."""
+        return Engine(model, strength, self._device, threads=self.threads)
 
     def on_one_thread(self) -> "Engine":
         """For callers that work on several pictures at once."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mixrformer.data.layout import folded
 from mixrformer.errors import UserError
-from mixrformer.files import walk
+from mixrformer.files import access_problem, real_path, walk
 from mixrformer.pictures.kinds import is_camera_raw, is_photo, is_video
 
 
@@ -16,6 +16,9 @@ class Job:
     source: Path
     target: Path
     problem: str | None = None
+    """Why it cannot be done."""
+    source_hash: str = ""
+    """The SHA-256 of `source`, where it is known already."""
 
 
 def job_for(source: Path, target: Path) -> Job:
@@ -37,10 +40,10 @@ def plan(paths: Sequence[Path], out: Path) -> list[Job]:
             continue
         nested = results.is_relative_to(path.resolve())
         jobs += [
-            job_for(file, out / file.relative_to(path))
+            replace(job_for(file, out / file.relative_to(path)), problem=problem)
             for file in walk(path)
-            if (is_photo(file) or is_video(file))
-            and not (nested and file.resolve().is_relative_to(results))
+            if ((problem := access_problem(file)) or is_photo(file) or is_video(file))
+            and not (nested and real_path(file).is_relative_to(results))
         ]
     if not jobs:
         raise UserError(f"There are no photos or videos in {', '.join(map(str, paths))}.")
@@ -51,7 +54,7 @@ def without_clashes(jobs: Sequence[Job]) -> list[Job]:
     """Names that differ only in case clash too: they do on most laptops' disks."""
     by_target: dict[str, dict[Path, Job]] = defaultdict(dict)
     for job in jobs:
-        by_target[folded(str(job.target))].setdefault(job.source.resolve(), job)
+        by_target[folded(str(job.target))].setdefault(real_path(job.source), job)
     planned = []
     for first, *others in (group.values() for group in by_target.values()):
         problem = f"its result would replace that of {first.source}; give it another output folder"

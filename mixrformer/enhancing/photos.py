@@ -9,7 +9,7 @@ import numpy as np
 from mixrformer import events
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.pixels import recolour
-from mixrformer.errors import MENDABLE
+from mixrformer.errors import FILE_ERRORS
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures import colour
 from mixrformer.pictures.levels import to_unit
@@ -46,7 +46,7 @@ def shared_field(paths: Sequence[Path], engine: Engine) -> np.ndarray | None:
     def before_and_after(path: Path) -> np.ndarray | None:
         try:
             before = to_unit(read_picture(path, _SHARED_SIZE))
-        except MENDABLE:
+        except FILE_ERRORS:
             return None  # It is named when its own turn comes.
         return np.stack([before, engine(before, strength=1)])
 

@@ -1,13 +1,25 @@
-"""The note inside each result that says what made it, and from what."""
+"""The record inside each result: what made it, from what, and whether it is still as we wrote it.
 
+It is the only memory of results, so they can be moved, copied and backed up as plain files.
+"""
+
+import hashlib
 import json
 import mmap
 import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from mixrformer.pictures.png import RECORD_CHUNK
+
+DIGEST_LENGTH = 16
+UNSEALED = "0" * DIGEST_LENGTH
 _PATTERN = re.compile(rb'\{"mixrformer": (\{[^{}]{1,600}\})\}')
-_ENDS = 4 << 20  # Every format that we write keeps its metadata this near an end of the file.
+_ENDS = 4 << 20  # All but a long video keep their metadata this near an end of the file.
+_CHECKSUM_BYTES = 4  # A PNG's checksum of the record follows it.
 
 
 @dataclass(frozen=True)
@@ -21,20 +33,70 @@ class Record:
     source_path: str = ""
     """A digest of where the original was, which shows nothing of the path."""
     source_state: str = ""
-    """A digest of its size and time, to spare reading it again."""
+    """A digest of its size and times, to spare reading it again."""
+    seal: str | None = None
+    """A digest of the rest of the result's file. Results of 0.3.0 and before have none."""
 
     def encode(self) -> bytes:
-        return json.dumps({"mixrformer": asdict(self)}).encode()
+        values = {name: value for name, value in asdict(self).items() if value is not None}
+        return json.dumps({"mixrformer": values}).encode()
+
+    @property
+    def work(self) -> tuple[str, float, str, str]:
+        """Two results with equal work have equal pixels."""
+        return self.model, self.strength, self.options, self.source
 
 
-def record_in(path: Path) -> Record | None:
+def record_in(path: Path, anywhere: bool = False) -> Record | None:
+    """`anywhere` reads on through a large file, which only pays where a record is expected."""
     if not path.is_file() or not path.stat().st_size:
         return None
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        tail = max(_ENDS - 1000, len(data) - _ENDS)
-        found = _PATTERN.search(data, 0, _ENDS) or _PATTERN.search(data, tail)
+    with _mapped(path) as data:
+        found = _find(data, anywhere)
         text = found[1] if found else None
     try:
         return Record(**json.loads(text)) if text else None
     except (ValueError, TypeError):
         return None
+
+
+def seal(path: Path) -> None:
+    """Fill in the seal of a finished file, whose record was written with `UNSEALED`."""
+    with _mapped(path) as data:
+        found = _find(data, anywhere=True)
+        assert found, f"the record was not written into {path}"
+        start = found.start()
+        sealed = found[0].replace(
+            f'"seal": "{UNSEALED}"'.encode(), f'"seal": "{_digest(data, found)}"'.encode()
+        )
+        if data[start - len(RECORD_CHUNK) : start] == RECORD_CHUNK:
+            sealed += zlib.crc32(RECORD_CHUNK + sealed).to_bytes(_CHECKSUM_BYTES)
+    with path.open("r+b") as file:
+        file.seek(start)
+        file.write(sealed)
+
+
+def is_intact(path: Path, record: Record) -> bool:
+    """Whether the file that holds `record` has not changed since it was sealed."""
+    with _mapped(path) as data:
+        found = _find(data, anywhere=True)
+        return bool(found and record.seal == _digest(data, found))
+
+
+@contextmanager
+def _mapped(path: Path) -> Iterator[mmap.mmap]:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield data
+
+
+def _find(data: mmap.mmap, anywhere: bool) -> re.Match[bytes] | None:
+    tail = max(_ENDS - 1000, len(data) - _ENDS)
+    found = _PATTERN.search(data, 0, _ENDS) or _PATTERN.search(data, tail)
+    return found or (_PATTERN.search(data) if anywhere else None)
+
+
+def _digest(data: mmap.mmap, record: re.Match[bytes]) -> str:
+    with memoryview(data) as view:
+        digest = hashlib.sha256(view[: record.start()])
+        digest.update(view[record.end() + _CHECKSUM_BYTES :])
+    return digest.hexdigest()[:DIGEST_LENGTH]

@@ -20,7 +20,9 @@ from mixrformer.pictures.video import RgbConverter, first_frame, opened, orienta
 
 def enhance_video(source: Path, target: Path, engine: Engine, changes: Changes) -> None:
     format, first = CONTAINERS[source.suffix.lower()], first_frame(source)
+    # The record is sealed in the finished file, which would break Matroska's checksum over it.
     options = {"movflags": "+faststart"} if format in ("mp4", "mov") else {}
+    options |= {"write_crc32": "0"} if format == "matroska" and changes.record else {}
     with (
         opened(source, engine.threads) as (reader, video),
         av.open(str(target.absolute()), "w", format, options) as writer,

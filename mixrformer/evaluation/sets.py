@@ -7,6 +7,7 @@ from pathlib import Path
 from mixrformer import events
 from mixrformer.data.cache import FILE_NAME, Cache
 from mixrformer.data.ingest.pictures import ingest
+from mixrformer.data.inventory import Inventory
 from mixrformer.data.layout import REFERENCE
 from mixrformer.data.manifests import TEST, Pair, read_manifest
 from mixrformer.data.pairing.pairs import pair
@@ -31,10 +32,14 @@ def folder_pairs(folder: Path, threads: int) -> list[Pair]:
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder.")
     with tempfile.TemporaryDirectory() as scratch, Cache(Path(scratch, FILE_NAME)) as cache:
-        pictures = ingest(folder.parent, cache, threads, within=folder)
-        rows, _ = pair(pictures, [], cache, Params())
+        pictures = ingest(Inventory.take(folder.parent, within=folder), cache, threads)
+        rows = pair(pictures, folder.parent, cache, Params().pair.min_match)
     wanted = {picture.path for picture in pictures if picture.listed is not False}
     graded = any(picture.role == REFERENCE for picture in pictures)
+    if graded:
+        from mixrformer.data.validation.validate import validate
+
+        rows = validate(pictures, rows, [], Params()).rows
     rows = [row for row in rows if {row.raw, row.reference} & wanted]
     rows = [row for row in rows if row.reference or not graded]
     pairs = [replace(row, scene=row.scene or row.raw) for row in rows if row.raw]

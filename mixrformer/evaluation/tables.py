@@ -45,7 +45,8 @@ def cells(summary: pd.DataFrame) -> list[list[str]]:
 
 def _shown(mean: float, margin: float, decimals: int) -> str:
     """A single scene has no interval."""
-    return f"{mean:.{decimals}f}" + f" ± {margin:.{decimals}f}" * math.isfinite(margin)
+    interval = f" ± {margin:.{decimals}f}" if math.isfinite(margin) else ""
+    return f"{mean:.{decimals}f}{interval}"
 
 
 def to_markdown(summary: pd.DataFrame, protocol: str) -> str:

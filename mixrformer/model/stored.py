@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,7 @@ from mixrformer.model.architecture import Architecture
 FORMAT = 2
 STARTER = Path(__file__).with_name("starter.safetensors")
 _WEIGHTS = "weights."
+_BLANK = bytes(2048)  # Half a disk block: one may straddle two tensors.
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class StoredModel:
         tensors |= {"graph": np.frombuffer(self.graph, np.uint8), "seen": self.seen}
         tensors |= {"waters": self.waters}
         header = {"format": FORMAT, "architecture": asdict(self.arch), "facts": self.facts}
+        header["checksum"] = _checksum(tensors)
         with written_whole(path) as partial:
             partial.write_bytes(safetensors.numpy.save(tensors, {"mixrformer": json.dumps(header)}))
 
@@ -55,11 +58,30 @@ class StoredModel:
             with safetensors.safe_open(path, "numpy") as file:
                 header = json.loads((file.metadata() or {})["mixrformer"])
                 tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
-        except (safetensors.SafetensorError, KeyError, OSError):
+        except (safetensors.SafetensorError, KeyError, OSError, ValueError):
             raise UserError(f"{path} is not a MixRformer model file, or is damaged.") from None
         if header["format"] > FORMAT:
             raise UserError(f"{path} was made by a newer MixRformer. Upgrade to use it.")
+        if _is_damaged(tensors, header.get("checksum")):
+            raise UserError(f"{path} is damaged. Copy or export it again.")
         graph, seen, waters = (tensors.pop(name) for name in ("graph", "seen", "waters"))
         arch = Architecture.from_dict(header["architecture"])
         weights = {name.removeprefix(_WEIGHTS): value for name, value in tensors.items()}
         return cls(arch, weights, seen, waters, header["facts"], graph.tobytes())
+
+
+def _checksum(tensors: dict[str, np.ndarray]) -> int:
+    checksum = 0
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].tobytes(), checksum)
+    return checksum
+
+
+def _is_damaged(tensors: dict[str, np.ndarray], checksum: int | None) -> bool:
+    if checksum is not None:
+        return checksum != _checksum(tensors)
+    # Files of 0.3.0 and before have no checksum. But the graph holds the weights a second time,
+    # so a blank stretch in only one of the two is damage.
+    graph = tensors["graph"].tobytes()
+    rest = b"".join(value.tobytes() for name, value in tensors.items() if name != "graph")
+    return bool(graph) and (_BLANK in graph) != (_BLANK in rest)

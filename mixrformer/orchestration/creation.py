@@ -4,7 +4,11 @@ from importlib.resources import files
 from pathlib import Path
 
 from mixrformer.errors import UserError
+from mixrformer.orchestration.tracking import link_code
+from mixrformer.workspace import Workspace
 
+FORMAT_MARK = "format-2"
+"""In the state folder of a workspace that needs no migration."""
 FILES = {
     "dvc.yaml": "dvc.yaml.in",
     "params.yaml": "params.yaml.in",
@@ -31,6 +35,8 @@ def create_workspace(root: Path) -> None:
         with (root / name).open("a", encoding="utf-8", newline="") as file:
             file.write(("\n" if file.tell() else "") + template(name))
     ensure_git(root)
+    link_code(Workspace(root))
+    Workspace(root).state(FORMAT_MARK).touch()
 
 
 def ensure_git(root: Path) -> None:

@@ -1,22 +1,17 @@
-"""Starting servers, and leaving no process behind."""
+"""Child processes: reading what they print, and leaving none behind."""
 
-import socket
-import subprocess
-import sys
+import os
+import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
-from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 
-from mixrformer import events, startup
-from mixrformer.errors import UserError
+from mixrformer.text import printable
 
 _GRACE_SECONDS = 10
-_START_SECONDS = 300
+_LAST_LINES_SECONDS = 2
 
 
 @contextmanager
@@ -43,37 +38,28 @@ def _is_alive(process: psutil.Process) -> bool:
         return False
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @contextmanager
-def starting_server(
-    module: list[str], environment: Mapping[str, str], port: int, health: str, log: Path
-) -> Iterator[subprocess.Popen[bytes]]:
-    """A server on loopback starts during the block, which ends when its `health` path answers.
+def copying_output(log: Callable[[str], object]) -> Iterator[None]:
+    """Each line that this process or its children print in the block also goes to `log`."""
+    reading, writing = os.pipe()
+    originals = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    shown = os.fdopen(os.dup(1), "wb", buffering=0)
 
-    `module` is as for `python -m`, with its arguments.
-    """
-    command = [sys.executable, "-P", "-m", startup.__name__, *module]
+    def copy() -> None:
+        with os.fdopen(reading, "rb") as lines, shown:
+            for line in lines:
+                shown.write(line)
+                log(printable(line.decode(errors="replace").rstrip()))
+
+    copier = threading.Thread(target=copy, daemon=True)
+    copier.start()
+    for descriptor in originals:
+        os.dup2(writing, descriptor)
+    os.close(writing)
     try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError:
-        raise UserError(f"Port {port} is in use. Choose another with --port.") from None
-    with log.open("wb") as output:
-        server = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
-    with events.activity("Starting the server"):
-        yield server
-        deadline = time.monotonic() + _START_SECONDS
-        while not _answers(port, health):
-            if server.poll() is not None or time.monotonic() > deadline:
-                raise UserError(f"The server did not start. Its messages are in {log}")
-            time.sleep(0.2)
-
-
-def _answers(port: int, path: str) -> bool:
-    with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, 5)) as link:
-        link.request("GET", f"/{path}")
-        return link.getresponse().status == HTTPStatus.OK
-    return False
+        yield
+    finally:
+        for descriptor, original in originals.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+        copier.join(_LAST_LINES_SECONDS)  # A stage may leave a process that holds the pipe open.

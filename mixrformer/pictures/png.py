@@ -12,6 +12,8 @@ from mixrformer.pictures import general
 from mixrformer.pictures.metadata import edited
 from mixrformer.pictures.photo import Changes, Metadata, Photo, from_channels
 
+RECORD_CHUNK = b"tEXtEnhanced by\0"
+"""The type and the keyword of the chunk that holds our record."""
 _HEADER_BYTES = 33  # The signature and IHDR.
 _XMP_KEY = b"XML:com.adobe.xmp\0"
 _COLOUR = (b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP", b"pHYs")
@@ -53,7 +55,7 @@ def _encode(photo: Photo, changes: Changes, chunks: list[tuple[bytes, bytes]]) -
     for kind, prefix, body in (
         (b"eXIf", b"", metadata.exif),
         (b"iTXt", _XMP_KEY + bytes(4), metadata.xmp),
-        (b"tEXt", b"Enhanced by\0", changes.record),
+        (RECORD_CHUNK[:4], RECORD_CHUNK[4:], changes.record),
     ):
         kept += [(kind, prefix + body)] if body else []
     extra = b"".join(

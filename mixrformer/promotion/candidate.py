@@ -40,13 +40,15 @@ def open_run(trial: Trial) -> Run:
     tags = {"trial": trial.key, "owner": trial.owner, "champion_at_start": rival}
     tags |= {"data_digest": trial.data_digest, "simulated": json.dumps(trial.simulated)}
     tags |= {"new_lineage": json.dumps(trial.request)} if trial.new_lineage else {}
-    return Run.start(trial.registry.store, tags)
+    return Run.start(trial.registry.store, tags | trial.inputs)
 
 
 def train_candidate(trial: Trial, run: Run) -> Version | None:
     """None if the trial ends here, with its verdict recorded."""
     if version := trial.registry.of_run(run.id):
         return version
+    if trial.new_lineage:
+        events.message(f"This starts the new lineage asked for at {trial.request['at']}.")
     rivals = find_rivals(trial)
     parent, parent_name, notes = starting_point(trial, rivals)
     recipe = trial.recipe.sized(len(trial.pairs) - len(trial.split(TEST)), bool(parent))
@@ -81,7 +83,7 @@ def train_candidate(trial: Trial, run: Run) -> Version | None:
 def _train(
     trial: Trial, run: Run, recipe: Recipe, parent: StoredModel | None, origin: str
 ) -> Progress:
-    settings, data = trial.workspace.settings(), trial.workspace.data
+    settings, data = trial.workspace.settings, trial.workspace.data
     device = choose_device(settings.device)
     torch.set_num_threads(settings.threads)
     splits = [

@@ -7,6 +7,7 @@ import pandas as pd
 from mixrformer import events
 from mixrformer.data.manifests import TEST
 from mixrformer.enhancing.engine import Engine, NonFiniteOutput
+from mixrformer.errors import UserError
 from mixrformer.evaluation import gate
 from mixrformer.evaluation.baselines import BASELINES
 from mixrformer.evaluation.scoring import METRICS, Resizing, computed, score
@@ -19,6 +20,10 @@ from mixrformer.registry.runs import Run
 from mixrformer.registry.versions import Version
 
 
+class ChampionChanged(UserError):
+    """The evidence is about a rival that is no longer the champion."""
+
+
 @dataclass(frozen=True)
 class Evidence:
     champion: Version | None
@@ -29,7 +34,7 @@ class Evidence:
 
 def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
     """Score all afresh, on the test pictures that none has seen."""
-    settings, data, tests = trial.workspace.settings(), trial.workspace.data, trial.split(TEST)
+    settings, data, tests = trial.workspace.settings, trial.workspace.data, trial.split(TEST)
     candidate = trial.registry.load(version)
     rivals = find_rivals(trial, candidate)
     if unfair := gate.too_few(rivals.tests, tests, trial.params.gate):
@@ -74,19 +79,19 @@ def decide(trial: Trial, evidence: Evidence) -> gate.Verdict:
 
 def promote(
     trial: Trial, run: Run, version: Version, verdict: gate.Verdict, compared: Version | None
-) -> bool:
-    """Act on the verdict. False if the champion has changed since the comparison."""
+) -> None:
+    """Act on the verdict, unless the champion has changed since the comparison."""
     registry = trial.registry
     with registry.changing():
         if _number(trial.rival()) != _number(compared):
-            return False
+            events.message("The champion changed meanwhile, so the comparison is made again.")
+            raise ChampionChanged("The champion keeps changing. Run again when it has stopped.")
         if verdict.passed:
             # Written first: after a kill, the champion's own tags show why it holds the alias.
             replaced = str(registry.champion_number() or "")
             registry.tag(version, replaced=replaced, reasons="\n".join(verdict.reasons)[:4000])
             registry.set_champion(version)
         settle(trial, run, version, verdict)
-    return True
 
 
 def finish_promotion(trial: Trial, run: Run, version: Version) -> bool:

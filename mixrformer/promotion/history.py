@@ -65,7 +65,7 @@ def _withdrawn(registry: Registry, versions: list[Version]) -> dict[int, int]:
     gone: dict[str, set[str | None]] = {}
     for version in versions:  # Parents come first.
         if "data_digest" in version.tags:
-            with registry.artifact(version, "pairs.parquet") as file:
-                learnt = {p.reference_sha256 for p in read_manifest(file, Pair) if p.split != TEST}
+            pairs = registry.read(version, "pairs.parquet", lambda file: read_manifest(file, Pair))
+            learnt = {pair.reference_sha256 for pair in pairs if pair.split != TEST}
             gone[str(version.number)] = learnt - present | gone.get(version.tags["parent"], set())
     return {int(number): len(references) for number, references in gone.items()}

@@ -3,12 +3,13 @@
 import json
 from typing import TYPE_CHECKING
 
+from mixrformer import events
 from mixrformer.files import write_text
-from mixrformer.promotion.trial import Trial
+from mixrformer.promotion.trial import State, Trial
 from mixrformer.registry.runs import Run
 from mixrformer.registry.versions import PROMOTED, REJECTED, Version
 from mixrformer.text import escape_markdown
-from mixrformer.webhook import notify
+from mixrformer.webhook import queue_alert
 from mixrformer.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -36,8 +37,8 @@ def settle(trial: Trial, run: Run, version: Version | None, verdict: "Verdict") 
     run.tag(**{"mlflow.note.content": markdown})
     if version:
         trial.registry.describe(version, markdown)
+    queue_alert(trial.workspace, outcome, "\n".join(verdict_lines(run)), link(trial.workspace, run))
     run.set_status("FINISHED")
-    notify(trial.workspace, outcome, "\n".join(verdict_lines(run)), link(trial.workspace, run))
 
 
 def verdict_lines(run: Run) -> list[str]:
@@ -49,6 +50,25 @@ def verdict_lines(run: Run) -> list[str]:
     return [f"{subject} {ending}", *tags["reasons"].splitlines()]
 
 
+def announce(run: Run) -> None:
+    events.message("\n  ".join(verdict_lines(run)))
+
+
+def standing(trial: Trial, state: State, run: Run | None) -> str:
+    """What to say from now on, at each run that has nothing to train."""
+    if state == State.TOO_FEW_PAIRS:
+        return f"Training is skipped: too few pairs. {trial.shortfall}"
+    if not run:
+        return "Training is skipped: this workspace has had real dives, and only the demo is left."
+    headline, *reasons = verdict_lines(run)
+    lines = [f"Nothing new to train. {headline}"]
+    if run.tags["verdict"] == REJECTED:
+        lines += [f"  {reason}" for reason in reasons]
+    if state == State.JUDGED_WITH_OTHER_CODE:
+        lines += ["The code has changed since, so a retrain is on offer: mixrformer run --retrain"]
+    return "\n".join(lines)
+
+
 def as_markdown(lines: list[str]) -> str:
     """Dives' names are among the words, and must stay text."""
     headline, *rest = map(escape_markdown, lines)
@@ -56,11 +76,12 @@ def as_markdown(lines: list[str]) -> str:
 
 
 def link(workspace: Workspace, run: Run) -> str:
-    return run.store.page(workspace.settings().mlflow_ui_url, f"runs/{run.id}")
+    return run.store.page(workspace.settings.mlflow_ui_url, f"runs/{run.id}")
 
 
-def write_reports(workspace: Workspace, run: Run | None) -> None:
-    """The train stage's outputs, for `dvc metrics` and `dvc plots`."""
+def write_reports(workspace: Workspace, run: Run | None, standing: str) -> None:
+    """The train stage's outputs, for `dvc metrics`, `dvc plots` and `mixrformer run`."""
+    write_text(workspace.report("training.txt"), f"{standing}\n")
     metrics: dict[str, object] = {"verdict": "skipped"}
     rows = ["step,loss,validation_psnr"]
     if run:

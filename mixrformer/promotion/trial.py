@@ -1,21 +1,39 @@
 """A trial is one attempt at a new champion: what it trains on, starts from and must beat."""
 
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
+from ruamel.yaml import YAML
+
 from mixrformer.data.manifests import Pair, read_manifest
-from mixrformer.files import digest, write_text
+from mixrformer.files import digest, read_text, write_text
 from mixrformer.params import Params
+from mixrformer.promotion.demo_model import is_retired
 from mixrformer.registry import lineage
-from mixrformer.registry.runs import Run, recent_runs
+from mixrformer.registry.runs import Run, code_version, recent_runs, training_code
 from mixrformer.registry.store import Store
-from mixrformer.registry.versions import PROMOTED, Registry, Version
+from mixrformer.registry.versions import PROMOTED, RETRAIN, Registry, Version
 from mixrformer.training.recipes import RECIPES, Recipe
 from mixrformer.workspace import Workspace
 
 _OVERRIDES = {"steps", "batch_size", "learning_rate", "varied_water"}
+
+
+class State(Enum):
+    """Where a trial stands. Only one that is due runs the training flow."""
+
+    TOO_FEW_PAIRS = auto()
+    ONLY_THE_DEMO_IS_LEFT = auto()
+    DUE = auto()
+    """It is new, was broken off, or must be judged again under other rules."""
+    JUDGED = auto()
+    JUDGED_WITH_OTHER_CODE = auto()
+    """New code alone never replaces the champion: a person asks for that training."""
 
 
 @dataclass(frozen=True)
@@ -23,16 +41,49 @@ class Trial:
     workspace: Workspace
     params: Params
     pairs: list[Pair]
-    registry: Registry
+    """Those of `valid.parquet`."""
+    shortfall: str
+    """What to grade before training can start. Empty if it can."""
     request: dict[str, str]
     """The latest request for a new lineage, if there was one."""
+    retrain_at: str | None
+    """The time of the latest request to train again."""
 
     @classmethod
     def of(cls, workspace: Workspace) -> "Trial":
-        workspace.settings()
         registry = Registry(Store(workspace))
-        pairs = read_manifest(workspace.manifest("valid"), Pair)
-        return cls(workspace, workspace.params(), pairs, registry, lineage.latest_request(registry))
+        return cls(
+            workspace,
+            workspace.params(),
+            read_manifest(workspace.manifest("valid"), Pair),
+            read_text(workspace.report("shortfall.txt")),
+            lineage.latest_request(registry),
+            registry.note(RETRAIN).get("at"),
+        )
+
+    @cached_property
+    def registry(self) -> Registry:
+        return Registry(Store(self.workspace))
+
+    @contextmanager
+    def opened(self, run_id: str) -> Iterator[Run]:
+        """One of its runs, with plain messages for the store's failures."""
+        with self.registry.store.reachable():
+            yield Run(self.registry.store, run_id)
+
+    def state(self) -> tuple[State, Run | None]:
+        """With the run that judged it, if one has."""
+        if self.shortfall:
+            return State.TOO_FEW_PAIRS, None
+        if self.simulated and is_retired(self.registry):
+            return State.ONLY_THE_DEMO_IS_LEFT, None
+        run = self.earlier_run()
+        if run and self._is_settled(run):
+            same_code = run.tags.get("training_code") == training_code()
+            return State.JUDGED if same_code else State.JUDGED_WITH_OTHER_CODE, run
+        if run := self._run_of_another_release():
+            return State.JUDGED_WITH_OTHER_CODE, run
+        return State.DUE, None
 
     def split(self, name: str) -> list[Pair]:
         """In order of content, so that renaming files changes nothing."""
@@ -68,7 +119,22 @@ class Trial:
         """Names all that decides what is trained."""
         train = self.params.train
         settings = [asdict(self.recipe), train.seed, train.start_from]
-        return digest([self.data_digest, settings, self.request.get("at")])
+        retrain = [self.retrain_at] if self.retrain_at else []
+        return digest([self.data_digest, settings, self.request.get("at"), *retrain])
+
+    @cached_property
+    def inputs(self) -> dict[str, str]:
+        """Digests of what people gave it, which no release reads differently. Runs carry them."""
+        yaml = YAML(typ="safe", pure=True)
+        params = yaml.load(self.workspace.root / "params.yaml")
+        sections = [params.get(name) for name in ("pair", "validate", "train", "gate")]
+        files = [
+            (out["path"], out.get("md5")) for out in yaml.load(self.workspace.data_file)["outs"]
+        ]
+        return {
+            "given_params": digest([sections, self.request.get("at"), self.retrain_at]),
+            "given_files": digest(files),
+        }
 
     @cached_property
     def gate_key(self) -> str:
@@ -97,12 +163,29 @@ class Trial:
                 return Run(store, run_id)
         return None
 
-    def is_settled(self, run: Run) -> bool:
+    def _is_settled(self, run: Run) -> bool:
         """A rejected candidate is judged again, without training, when the gate's rules change."""
         found = self.registry.store.client.get_run(run.id)
         tags = found.data.tags
         final = tags.get("verdict") == PROMOTED or tags.get("gate") == self.gate_key
         return final and found.info.status == "FINISHED"
+
+    def _run_of_another_release(self) -> Run | None:
+        """The latest run, if only a release's own recipes or pairing make this trial another."""
+        store = self.registry.store
+        for run in recent_runs(store, f"tags.owner = '{self.owner}'", limit=1):
+            tags = run.data.tags
+            if (
+                run.info.status == "FINISHED"
+                and tags["code_digest"] != code_version()["code_digest"]
+                and tags.get("given_params") == self.inputs["given_params"]
+                and (
+                    tags["data_digest"] == self.data_digest
+                    or tags["given_files"] == self.inputs["given_files"]
+                )
+            ):
+                return Run(store, run.info.run_id)
+        return None
 
     def close_abandoned_runs(self) -> None:
         """Only one training runs in a workspace, so its other RUNNING runs were killed."""

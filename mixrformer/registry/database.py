@@ -1,9 +1,9 @@
 """What is done on the default store's file directly. Nothing here imports MLflow, which is slow."""
 
-import os
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from mixrformer.workspace import Workspace
@@ -26,27 +26,33 @@ WHERE name = :name AND version = coalesce(
 """
 
 
-def find_file(workspace: Workspace, number: int | None) -> tuple[int, Path, bool] | None:
-    """A version's (or the champion's) number, its model file, and whether it is simulated.
+class VersionFile(NamedTuple):
+    number: int
+    path: Path
+    simulated: bool
+
+
+def find_file(workspace: Workspace, number: int | None) -> VersionFile | None:
+    """The model file of a version, or of the champion.
 
     None leaves the question to MLflow, and with it every reason why there is no such file.
     """
-    if os.environ.get("MLFLOW_TRACKING_URI") or not workspace.database.exists():
+    if workspace.settings.tracking_uri or not workspace.database.exists():
         return None
     wanted = {"name": NAME, "alias": ALIAS, "number": number}
-    with suppress(sqlite3.Error, OverflowError), closing(_connect(workspace.database)) as db:
+    with suppress(sqlite3.Error, OverflowError), closing(connect(workspace.database)) as db:
         for found, source, simulated in db.execute(_FIND, wanted):
             elsewhere, _, within = source.partition(f"{workspace.artifacts.as_uri()}/")
             file = workspace.artifacts / unquote(within) / "data" / MODEL_FILE
             if not elsewhere and file.is_file():
-                return found, file, bool(simulated)
+                return VersionFile(found, file, bool(simulated))
     return None
 
 
 def relocate(workspace: Workspace) -> None:
     """MLflow stores absolute paths. Point them here, if the workspace has moved."""
     folder, here = workspace.artifacts.name, workspace.artifacts.as_uri()
-    with closing(_connect(workspace.database)) as db, db:
+    with closing(connect(workspace.database)) as db, db:
         query = "SELECT artifact_location FROM experiments WHERE name = ?"
         (location,) = db.execute(query, (NAME,)).fetchone() or ("",)
         old, ours, _ = location.rpartition(f"/{folder}/{NAME}")
@@ -58,5 +64,5 @@ def relocate(workspace: Workspace) -> None:
                 db.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, here))
 
 
-def _connect(database: Path) -> sqlite3.Connection:
+def connect(database: Path) -> sqlite3.Connection:
     return sqlite3.connect(database, timeout=60)

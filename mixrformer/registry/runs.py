@@ -84,7 +84,7 @@ class Run:
         import mlflow.pyfunc
 
         # Never "mixrformer" itself: that name on a package index is not ours.
-        needs = _RUNTIME + ["torch"] * (not model.graph)
+        needs = _RUNTIME if model.graph else [*_RUNTIME, "torch"]
         with self.artifacts() as folder, tempfile.TemporaryDirectory() as scratch:
             model.save(Path(scratch) / MODEL_FILE)
             code = Path(scratch, _PACKAGE.name)
@@ -108,9 +108,18 @@ def recent_runs(store: Store, filter: str = "", limit: int = 1000) -> list[Any]:
     return store.client.search_runs([store.experiment()], filter, max_results=limit, order_by=order)
 
 
+def training_code() -> str:
+    """A digest of the code that decides a candidate's weights."""
+    return _code_digest(_PACKAGE / "model", _PACKAGE / "training")
+
+
+def _code_digest(*folders: Path) -> str:
+    return digest(sorted(file_hash(path) for folder in folders for path in folder.rglob("*.py")))
+
+
 def code_version() -> dict[str, str]:
-    sources = sorted(file_hash(path) for path in _PACKAGE.rglob("*.py"))
-    tags = {"code_version": mixrformer.__version__, "code_digest": digest(sources)}
+    tags = {"code_version": mixrformer.__version__, "code_digest": _code_digest(_PACKAGE)}
+    tags["training_code"] = training_code()
     if (_PACKAGE.parent / ".git").exists():
         from dulwich.repo import Repo
 

@@ -1,11 +1,12 @@
 """Opening the workspace's MLflow store: the default one beside the data, or a team's server."""
 
+import errno
 import logging
-import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,21 +14,28 @@ from mlflow import MlflowClient
 from mlflow.entities import ExperimentTag
 from mlflow.exceptions import MlflowException
 
-from mixrformer.errors import UserError
+from mixrformer import events
+from mixrformer.errors import UserError, is_disk_full
 from mixrformer.files import digest, written_whole
-from mixrformer.registry.database import NAME, relocate
+from mixrformer.registry import recovery
+from mixrformer.registry.database import NAME, connect, relocate
 from mixrformer.workspace import Workspace
 
 _KIND = {"mlflow.experimentKind": "custom_model_development"}  # Else its pages are for chatbots.
+_NO_ANSWER = ("Max retries exceeded", "timed out", "database is locked", "connection failed")
 _VIEW = "workflowType=machine_learning"
 
 logging.getLogger("alembic").setLevel(logging.ERROR)
 
 
+class StoreUnreachable(UserError):
+    """The one failure of the store that may pass by itself."""
+
+
 class Store:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        configured = os.environ.get("MLFLOW_TRACKING_URI")
+        configured = workspace.settings.tracking_uri
         self.is_default = not configured
         self.uri = configured or _sqlite_uri(workspace.database)
         self.shown = re.sub(r"(?<=//)[^/]*@|\?.*", "", configured or workspace.database.name)
@@ -37,11 +45,15 @@ class Store:
 
     @property
     def exists(self) -> bool:
+        """False where nothing was ever stored, and `client` would create the default store."""
+        if self.is_default and not self._client and self.workspace.may_have_registry:
+            with self.workspace.lock("database", "another command"):
+                recovery.restore_database(self.workspace)
         return not self.is_default or self.workspace.database.exists()
 
     @property
     def client(self) -> MlflowClient:
-        """Creates the default store if it is not there."""
+        """Creates the default store if it is not there, and mends it if it needs that."""
         if not self._client:
             if self.is_default:
                 with self.workspace.lock("database", "another command"):
@@ -50,9 +62,16 @@ class Store:
         return self._client
 
     def experiment(self) -> str:
-        if found := self.client.get_experiment_by_name(NAME):
-            return found.experiment_id
-        return self.client.create_experiment(NAME, tags=_KIND)
+        found = self.client.get_experiment_by_name(NAME)
+        if not found:
+            location = f"{self.workspace.artifacts.as_uri()}/{NAME}" if self.is_default else None
+            return self.client.create_experiment(NAME, location, _KIND)
+        if found.lifecycle_stage == "deleted":
+            self.client.restore_experiment(found.experiment_id)
+            events.message(
+                f"MLflow's experiment {NAME} was deleted. It is restored, with its runs."
+            )
+        return found.experiment_id
 
     def page(self, local: str, path: str) -> str:
         """In MLflow's pages: the team's server, or else those at the address `local`."""
@@ -68,21 +87,61 @@ class Store:
             yield
         except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
             text = str(error).replace(self.uri, self.shown).splitlines()[0]
-            if "disk is full" in text or "No space left" in text:
-                raise OSError(28, text) from None
-            cause = "it does not answer" if "Max retries exceeded" in text else text[:300]
+            if is_disk_full(error):
+                raise OSError(errno.ENOSPC, text) from None
+            if any(sign in text for sign in _NO_ANSWER):
+                raise StoreUnreachable(
+                    f"The MLflow store at {self.shown} does not answer. Nothing was promoted or "
+                    "lost. Run again when it is back; training goes on from its checkpoint."
+                ) from None
             raise UserError(
-                f"The MLflow store at {self.shown} cannot be used: {cause}. Nothing was promoted "
-                "or lost. Run again when it is back; training goes on from its checkpoint."
+                f"The MLflow store at {self.shown} cannot be used, and nothing was promoted or "
+                f"lost. It says: {text[:400]}"
             ) from None
 
     def _prepare_default(self) -> None:
+        recovery.restore_database(self.workspace)
         if not self.workspace.database.exists():
             # Built aside: a kill among the schema's migrations would leave it unusable.
             with written_whole(self.workspace.database) as partial:
                 partial.unlink(missing_ok=True)
                 _create(partial, self.workspace.artifacts.as_uri())
         relocate(self.workspace)
+        if self.workspace.is_set_up:  # Elsewhere, an mlflow.db is some other project's.
+            _upgrade_schema(self.workspace)
+
+
+def _upgrade_schema(workspace: Workspace) -> None:
+    """To this MLflow's. On a copy, as its migrations cannot be undone or resumed."""
+    from mlflow.store.db import utils
+
+    with closing(connect(workspace.database)) as db:
+        (stored,) = db.execute("SELECT version_num FROM alembic_version").fetchone()
+    if stored == _schema_revisions()[0]:
+        return
+    if stored not in _schema_revisions():
+        raise UserError(
+            f"{workspace.database} was written by a newer MLflow than this one. Upgrade it: "
+            "pip install --upgrade mlflow"
+        )
+    recovery.back_up_database(workspace)
+    with written_whole(workspace.database) as partial:
+        partial.unlink(missing_ok=True)
+        recovery.copy_database(workspace.database, partial)
+        engine = utils.create_sqlalchemy_engine(_sqlite_uri(partial))
+        utils._upgrade_db(engine)
+        engine.dispose()
+    events.message(f"{workspace.database.name} was of an older MLflow, and is upgraded.")
+
+
+@cache
+def _schema_revisions() -> list[str]:
+    """Those that this MLflow knows, the newest first."""
+    from alembic.script import ScriptDirectory
+    from mlflow.store.db import utils
+
+    scripts = ScriptDirectory.from_config(utils._get_alembic_config(""))
+    return [script.revision for script in scripts.walk_revisions()]
 
 
 def _sqlite_uri(path: Path) -> str:

@@ -2,18 +2,25 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from mixrformer import events
 from mixrformer.errors import UserError
 from mixrformer.model.stored import StoredModel
+from mixrformer.registry import recovery
 from mixrformer.registry.database import ALIAS, MODEL_FILE, NAME
+from mixrformer.registry.snapshot import Snapshot, note_change, write_snapshot
 from mixrformer.registry.store import MlflowException, Store
 
 PROMOTED, REJECTED = "promoted", "rejected"
+NEW_LINEAGE, RETRAIN = "new_lineage", "retrain"
+"""The notes in which people ask for a training."""
+_UNREADABLE = (MlflowException, OSError, UserError)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,38 @@ class Registry:
         """Held from reading the champion to replacing it: aliases have no compare-and-swap."""
         with self.store.workspace.lock("registry", "another promotion or rollback"):
             yield
+            note_change(self.store.workspace, self.snapshot())
+            self.back_up()
+
+    def publish(self) -> None:
+        """End the `train` stage: write its output for DVC, and back up what it has done."""
+        with self.store.workspace.lock("registry", "another promotion or rollback"):
+            write_snapshot(self.store.workspace, self.snapshot())
+            self.back_up()
+
+    def refresh(self) -> None:
+        """Show DVC what was changed elsewhere, such as in MLflow's pages or by another clone."""
+        with self.changing():
+            if self.store.exists:
+                self.store.experiment()
+
+    def snapshot(self) -> Snapshot:
+        champion = self.champion()
+        return {
+            "version": champion and champion.number,
+            "model_id": champion and champion.tags.get("model_id"),
+            **{request: self.note(request).get("at") for request in (NEW_LINEAGE, RETRAIN)},
+        }
+
+    def back_up(self) -> None:
+        """The default store's database, and its champion's files. A team backs up its own."""
+        if not self.store.is_default or not self._model():
+            return
+        recovery.back_up_database(self.store.workspace)
+        if champion := self.champion():
+            with suppress(UserError):  # What is damaged is not backed up. Its next use says so.
+                self.load(champion)
+                recovery.back_up_files(self.store.workspace, champion.run_id)
 
     def champion_number(self) -> int | None:
         model = self._model()
@@ -64,21 +103,31 @@ class Registry:
     def of_run(self, run_id: str) -> Version | None:
         return next(iter(self.versions(f" and run_id = '{run_id}'")), None)
 
-    @contextmanager
-    def artifact(self, version: Version, path: str) -> Iterator[Path]:
+    def read(self, version: Version, path: str, parse: Callable[[Path], T]) -> T:
+        """One of a version's files. A missing or damaged one is restored, if it is backed up."""
+        with suppress(*_UNREADABLE):
+            return self._read(version, path, parse)
+        restored = self.store.is_default and recovery.restore_files(
+            self.store.workspace, version.run_id
+        )
+        try:
+            value = self._read(version, path, parse)
+        except _UNREADABLE:
+            raise UserError(
+                f"The file {path} of version {version.number} is missing or damaged. Restore the "
+                "artifact store (mlartifacts/, by default) from a backup; or train a model to "
+                "take its place: mixrformer new-lineage"
+            ) from None
+        if restored:
+            events.message(f"The files of version {version.number} are restored from a backup.")
+        return value
+
+    def _read(self, version: Version, path: str, parse: Callable[[Path], T]) -> T:
         with tempfile.TemporaryDirectory() as folder:
-            try:
-                file = self.store.client.download_artifacts(version.run_id, path, folder)
-            except (MlflowException, OSError) as error:
-                raise UserError(
-                    f"The files of version {version.number} cannot be read ({error}). Restore the "
-                    "artifact store (mlartifacts/, by default) from a backup."
-                ) from None
-            yield Path(file)
+            return parse(Path(self.store.client.download_artifacts(version.run_id, path, folder)))
 
     def load(self, version: Version) -> StoredModel:
-        with self.artifact(version, f"model/data/{MODEL_FILE}") as file:
-            return StoredModel.load(file)
+        return self.read(version, f"model/data/{MODEL_FILE}", StoredModel.load)
 
     def register(self, run_id: str, tags: dict[str, str]) -> Version:
         """Of the model that the run has logged."""

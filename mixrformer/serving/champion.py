@@ -1,10 +1,10 @@
 """Keeping a server on the registry's current champion."""
 
 import threading
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from mixrformer.enhancer import Enhancer
+from mixrformer.registry import opened_registry
 from mixrformer.registry.database import find_file
 from mixrformer.workspace import Workspace
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mixrformer.registry.versions import Registry
 
 
-class Follower:
+class CurrentChampion:
     """Asks the registry on every call, and loads a model only when the champion has changed."""
 
     def __init__(self, workspace: Workspace, strength: float) -> None:
@@ -20,12 +20,14 @@ class Follower:
         self._lock = threading.Lock()
         self._enhancer: Enhancer | None = None
         self._number: int | None = None
+        self._registry: Registry | None = None
 
     def __call__(self) -> Enhancer:
         number = self._champion_number()
         with self._lock:
             if not self._enhancer or number != self._number:
-                self._enhancer = Enhancer.load(number or "starter", self._strength)
+                root = self._workspace.root
+                self._enhancer = Enhancer.load(number or "starter", self._strength, workspace=root)
                 self._number = number
             return self._enhancer
 
@@ -33,13 +35,9 @@ class Follower:
         if not self._workspace.may_have_registry:
             return None
         if found := find_file(self._workspace, None):
-            return found[0]
+            return found.number
+        if not self._registry:  # Opening it checks the whole store, which is for once only.
+            with opened_registry(self._workspace) as registry:
+                self._registry = registry
         with self._registry.store.reachable():
             return self._registry.champion_number()
-
-    @cached_property
-    def _registry(self) -> "Registry":
-        from mixrformer.registry.store import Store
-        from mixrformer.registry.versions import Registry
-
-        return Registry(Store(self._workspace))

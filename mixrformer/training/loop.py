@@ -2,6 +2,7 @@
 
 import io
 import math
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,8 +39,25 @@ class TrainingJob:
 
 
 def read_checkpoint(path: Path, key: str) -> dict[str, Any] | None:
-    saved = torch.load(path, "cpu", weights_only=True) if path.exists() else None
-    return saved if saved and saved["key"] == key else None
+    """None if there is none for this `key`. A damaged one counts as none."""
+    if not path.exists():
+        return None
+    contents = io.BytesIO(path.read_bytes())
+    if not _is_whole(contents):
+        events.message(f"The checkpoint {path} is damaged, so training begins again.")
+        path.unlink(missing_ok=True)
+        return None
+    contents.seek(0)
+    saved = torch.load(contents, "cpu", weights_only=True)
+    return saved if saved["key"] == key else None
+
+
+def _is_whole(checkpoint: io.BytesIO) -> bool:
+    """A checkpoint is a zip archive, whose checksums torch does not verify."""
+    try:
+        return zipfile.ZipFile(checkpoint).testzip() is None
+    except (zipfile.BadZipFile, EOFError, ValueError):
+        return False
 
 
 def train(

@@ -36,7 +36,9 @@ class Recipe:
         """
         fewest, most = self.step_limits
         steps = min(max(self.epochs * pairs // self.batch_size, fewest), most)
-        return replace(self, steps=self.steps or steps // (1 + from_a_model))
+        if from_a_model:
+            steps //= 2
+        return replace(self, steps=self.steps or steps)
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Recipe":

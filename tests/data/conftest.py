@@ -3,7 +3,9 @@ from pathlib import Path
 import pytest
 
 from mixrformer.data.cache import Cache
+from mixrformer.data.ingest.describing import forget_other_files
 from mixrformer.data.ingest.pictures import ingest
+from mixrformer.data.inventory import Inventory
 from mixrformer.data.pairing.pairs import pair
 from mixrformer.params import Params
 
@@ -15,12 +17,14 @@ class Dives:
         self.cache, self.history, self.params = cache, [], Params()
 
     def ingest(self):
-        return {picture.path: picture for picture in ingest(Path("data"), self.cache, 1)}
+        inventory = Inventory.take(Path("data"))
+        pictures = ingest(inventory, self.cache, 1)
+        forget_other_files(inventory, pictures, self.cache)
+        return {picture.path: picture for picture in pictures}
 
     def pair(self):
-        self.pictures = list(self.ingest().values())
-        self.rows, self.history = pair(self.pictures, self.history, self.cache, self.params)
-        return {row.raw or row.reference: row for row in self.rows}
+        """With each pair's problem or split."""
+        return {row.raw or row.reference: row for row in self.validate().rows}
 
     def matches(self):
         return {r.raw: r.reference for r in self.pair().values() if r.split}
@@ -28,8 +32,11 @@ class Dives:
     def validate(self):
         from mixrformer.data.validation.validate import validate
 
-        self.pair()
-        return validate(self.pictures, self.rows, self.params.validate_)
+        self.pictures = list(self.ingest().values())
+        rows = pair(self.pictures, Path("data"), self.cache, self.params.pair.min_match)
+        result = validate(self.pictures, rows, self.history, self.params)
+        self.history = result.placements
+        return result
 
 
 @pytest.fixture

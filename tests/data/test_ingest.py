@@ -1,5 +1,6 @@
 import hashlib
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,21 @@ def test_only_changed_content_is_decoded_again(dives, monkeypatch):
     os.utime(edited, ns=(before.st_atime_ns, before.st_mtime_ns))
     dives.pair()
     assert decoded == ["1.png"]
+
+
+def test_the_cache_forgets_files_that_are_gone(dives):
+    def entries():
+        return len(dives.cache._execute("SELECT key FROM cache"))
+
+    make_dive(Path("data/d"), range(2))
+    dives.pair()
+    before = entries()
+    make_dive(Path("data/gone"), range(2, 4))
+    dives.pair()
+    assert entries() == 2 * before
+    shutil.rmtree("data/gone")
+    dives.pair()
+    assert entries() == before
 
 
 def test_a_linked_dive_is_read_and_a_loop_is_not_followed(dives):

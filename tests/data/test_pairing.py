@@ -81,7 +81,7 @@ def test_a_renamed_export_that_cannot_be_used_says_why(dives):
     exports = {
         "0-Edit": (scene(0)[1][8:-8, 10:-10], "d/raw/0.png, but the reference is cropped"),
         "wreck-001": (scene(1)[1][::-1, ::-1], "d/raw/1.png, but the reference is rotated"),
-        "2-Edit": (scene(7)[1], "d/raw/2.png, but the reference shows another scene"),
+        "2-Edit": (scene(7)[1], "d/raw/2.png, but they match only at"),
     }
     for name, (pixels, _) in exports.items():
         save(Path(f"data/d/reference/{name}.png"), pixels)

@@ -13,7 +13,6 @@ from mixrformer.data.fingerprints import similarities
 from mixrformer.data.manifests import Picture, Placement
 from mixrformer.data.splitting.scenes import group_scenes
 from mixrformer.data.splitting.splits import split
-from mixrformer.data.validation.readiness import shortfall
 from mixrformer.params import PairParams
 from mixrformer.pictures.levels import resize
 from tests.making import make_dive, save, scene, taken_at
@@ -40,11 +39,11 @@ def test_splits_stay_put_through_adding_regrading_renaming_and_removing(dives):
 
 def test_the_advice_on_how_many_to_grade_is_exact(dives):
     make_dive(Path("data/a"), range(13))
-    assert "Grade 7 more pictures" in shortfall(list(dives.pair().values()), 8)
+    assert "Grade 7 more pictures" in dives.validate().shortfall
     make_dive(Path("data/b"), range(13, 19))
-    assert "Grade 1 more picture," in shortfall(list(dives.pair().values()), 8)
+    assert "Grade 1 more picture," in dives.validate().shortfall
     make_dive(Path("data/b"), [19])
-    assert shortfall(list(dives.pair().values()), 8) is None
+    assert dives.validate().shortfall is None
 
 
 def test_twins_in_another_dive_and_bursts_are_one_scene(dives):

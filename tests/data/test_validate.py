@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mixrformer.data.ingest.describing import thumbnail_of
 from mixrformer.data.validation.misplaced import misplaced_grades
 from mixrformer.data.validation.report import data_report
 from mixrformer.pictures.levels import resize
@@ -36,7 +37,9 @@ def test_each_bad_pair_is_set_aside_with_its_reason(dives):
     assert all(word in reasons[number] for number, (_, word) in faults.items()), reasons
     assert (len(result.valid), result.unfit) == (10, None)
 
-    page = data_report(dives.pictures, dives.rows, result, None, [], dives.cache)
+    page = data_report(
+        dives.pictures, result, [], lambda p: thumbnail_of(Path("data"), p, dives.cache)
+    )
     assert all(f"&lt;b&gt;d/raw/{name}.png" in page for name in [*faults, "broken"])
     assert "<b>d" not in page
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}

@@ -5,9 +5,8 @@ import shlex
 from contextlib import contextmanager
 from pathlib import Path
 
-from mixrformer.orchestration.processes import free_port
-from tests.long.servers import running
-from tests.processes import shell, wait_until
+from mixrformer.orchestration.servers import free_port
+from tests.processes import running, shell, wait_until
 
 CHECKOUT = Path(__file__).parents[2]
 

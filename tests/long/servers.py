@@ -1,28 +1,11 @@
 """Real servers on loopback."""
 
-import os
-import signal
 from contextlib import contextmanager, suppress
 
 import httpx
 
-from mixrformer.orchestration.processes import free_port
-from tests.processes import start, wait_until
-
-
-@contextmanager
-def running(folder, log, *arguments, **environment):
-    process = start(folder, log, *arguments, **environment)
-    try:
-        yield process
-    finally:
-        kill_group(process)
-
-
-def kill_group(process):
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+from mixrformer.orchestration.servers import free_port
+from tests.processes import running, wait_until
 
 
 def healthy(url):

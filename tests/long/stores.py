@@ -6,9 +6,8 @@ import shutil
 import tempfile
 from contextlib import contextmanager, suppress
 
-from mixrformer.orchestration.processes import free_port
-from tests.long.servers import running
-from tests.processes import answers, shell, wait_until
+from mixrformer.orchestration.servers import free_port
+from tests.processes import answers, running, shell, wait_until
 
 SECRET = "s3cr3t-of-this-test"
 KEYS = {"AWS_ACCESS_KEY_ID": "team", "AWS_SECRET_ACCESS_KEY": SECRET}

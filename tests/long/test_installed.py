@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from mixrformer.orchestration.processes import free_port
+from mixrformer.orchestration.servers import free_port
 from tests.long.manual import CHECKOUT
 from tests.making import make_dive
 from tests.processes import shell, wait_until

@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from mixrformer import Enhancer
-from tests.long.servers import kill_group
 from tests.making import load, make_dive, scene
-from tests.processes import shell, start, wait_until
+from tests.processes import kill_group, shell, start, wait_until
 from tests.workspaces import models, runs, set_params
 
 KILLS = 30

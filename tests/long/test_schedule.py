@@ -3,10 +3,9 @@ from pathlib import Path
 
 import psutil
 
-from mixrformer.orchestration.processes import free_port
-from tests.long.servers import running
+from mixrformer.orchestration.servers import free_port
 from tests.making import make_dive
-from tests.processes import wait_until
+from tests.processes import running, wait_until
 from tests.workspaces import models, runs, set_params
 
 

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from mixrformer import Enhancer
-from mixrformer.orchestration.processes import free_port
+from mixrformer.orchestration.servers import free_port
 from tests.long.manual import CHECKOUT, blocks, typed
-from tests.long.servers import healthy, running
+from tests.long.servers import healthy
 from tests.long.stores import KEYS, SECRET, postgres, s3
 from tests.making import load, make_dive, scene
-from tests.processes import shell, start, wait_until
+from tests.processes import running, shell, start, wait_until
 from tests.workspaces import models, set_params
 
 PAGE = "docs/teams.md"

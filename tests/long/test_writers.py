@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mixrformer.orchestration.processes import free_port
+from mixrformer.orchestration.servers import free_port
 from tests.long.servers import mlflow_server
 from tests.making import make_dive
 from tests.processes import shell, start, wait_until

@@ -1,5 +1,6 @@
 """What users stored with a release must give the same results in every later one."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from mixrformer.enhancing.torch_runner import TorchRunner
 from mixrformer.model.stored import FORMAT, STARTER, StoredModel
 from mixrformer.pictures.levels import resize
 from mixrformer.training.recipes import RECIPES
-from tests.making import gap, load
+from tests.making import gap, load, zero_a_block
 
 HERE = Path(__file__).parent
 
@@ -31,3 +32,12 @@ def test_the_starter_is_small_and_can_start_the_default_recipe():
     assert STARTER.stat().st_size < 5_000_000
     assert starter.arch == RECIPES["quick"].arch
     assert len(starter.seen) == len(starter.waters) > 500
+
+
+@pytest.mark.parametrize("source", [HERE / "format-1.safetensors", STARTER, None])
+def test_a_zeroed_block_anywhere_is_refused(source, model_file):
+    """The first two have no checksum."""
+    for share in [0, *np.random.default_rng(0).uniform(0, 0.99, 25)]:
+        zero_a_block(shutil.copyfile(source or model_file, "damaged"), share)
+        with pytest.raises(ValueError, match="damaged"):
+            StoredModel.load(Path("damaged"))

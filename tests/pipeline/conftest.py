@@ -2,18 +2,18 @@
 
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 from filelock import FileLock
 
-from mixrformer.orchestration.prefect_setup import starting_prefect
-from mixrformer.orchestration.processes import taking_down_children
+from mixrformer.orchestration.servers import prefect_server
 from mixrformer.workspace import Workspace
 from tests.making import make_dive
 from tests.processes import shell
-from tests.workspaces import set_params
+from tests.workspaces import set_params, stages_in_this_process
 
 
 def pytest_collection_modifyitems(items):
@@ -25,10 +25,12 @@ def pytest_collection_modifyitems(items):
 def prefect_url(tmp_path_factory):
     """The bare server that a run starts for itself, shared by all."""
     home = tmp_path_factory.mktemp("server")
-    with taking_down_children():
-        with patch.dict(os.environ), starting_prefect(Workspace(home, home)):
+    with ExitStack() as server:
+        with patch.dict(os.environ):
+            wait = server.enter_context(prefect_server(Workspace(home)))
             import prefect.settings
 
+            wait()
             url = os.environ["PREFECT_API_URL"]
         with prefect.settings.temporary_settings({prefect.settings.PREFECT_API_URL: url}):
             yield url
@@ -58,8 +60,9 @@ def run_once(root, prefect_url):
 
 @pytest.fixture
 def workspace(first_run, tmp_path, monkeypatch, prefect_url):
-    """A copy of the first run, as the current folder."""
-    root = shutil.copytree(first_run[0], tmp_path / "copy")
+    """A copy of the first run, as the current folder. DVC runs its stages in this process."""
+    root = shutil.copytree(first_run[0], tmp_path / "copy", symlinks=True)
+    stages_in_this_process(monkeypatch)
     monkeypatch.chdir(root)
     monkeypatch.setenv("PREFECT_API_URL", prefect_url)
     return root

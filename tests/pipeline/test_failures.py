@@ -1,24 +1,23 @@
 """Interruptions, lost stores and second writers."""
 
 import errno
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+import shutil
 from pathlib import Path
 
 import pytest
 from mlflow.exceptions import MlflowException
 
-from mixrformer.orchestration import repro
-from mixrformer.orchestration.processes import free_port
+from mixrformer.orchestration.servers import free_port
 from mixrformer.promotion import decision
 from mixrformer.registry import lineage
 from mixrformer.registry.runs import Run
 from mixrformer.registry.versions import Registry
 from mixrformer.training import loop
+from mixrformer.webhook import queue_alert
 from mixrformer.workspace import Workspace
 from tests.making import command, make_dive
-from tests.workspaces import add_version, models, registry, runs, set_params, stages
+from tests.pipeline.hooks import webhook
+from tests.workspaces import add_version, models, registry, run, runs, set_params, stages
 
 
 def failing_once(monkeypatch, owner, name, error, call=1):
@@ -48,7 +47,7 @@ def test_one_run_and_one_version_survive_a_failure_at_each_step(workspace, monke
         ("promoted", False),
         ("promoted", True),
     ]
-    assert [run.info.status for run in runs()] == ["FINISHED"] * 2
+    assert [each.info.status for each in runs()] == ["FINISHED"] * 2
     history = registry().store.client.get_metric_history(runs()[1].info.run_id, "loss")
     assert [point.step for point in history] == [10, 20, 30]
     assert not Path(".mixrformer/training").exists()
@@ -57,17 +56,15 @@ def test_one_run_and_one_version_survive_a_failure_at_each_step(workspace, monke
 def test_a_killed_run_is_closed(workspace):
     Run(registry().store, runs()[0].info.run_id).set_status("RUNNING")
     stages("train")
-    assert [run.info.status for run in runs()] == ["FINISHED"]
+    assert [each.info.status for each in runs()] == ["FINISHED"]
 
 
 def test_files_that_dvc_was_killed_over_are_written_again(workspace):
     recorded = Path("data.dvc").read_text()
     for name in ("dvc.lock", "data.dvc", ".dvc/tmp/rwlock"):
         Path(name).write_text("")
-    with repro.opened(Workspace.around()) as repo:
-        repo.reproduce(["data.dvc"])
-        assert "pair" in repo.status()
-    assert sorted(Path("data.dvc").read_text().split()) == sorted(recorded.split())
+    assert "Nothing new to train" in run()
+    assert Path("data.dvc").read_text() == recorded
 
 
 def test_a_candidate_is_compared_again_when_the_champion_changes_under_it(
@@ -94,6 +91,7 @@ USES = [("stage", "train"), ("models",), ("enhance", "data/wreck", "-o", "out")]
 @pytest.mark.parametrize("arguments", USES)
 def test_a_lost_registry_is_not_taken_for_an_empty_one(workspace, arguments):
     Path("mlflow.db").unlink()
+    shutil.rmtree("mlartifacts")
     result = command(*arguments)
     assert result.status == 1
     assert "Restore them from a backup" in result.text
@@ -120,34 +118,60 @@ def test_unfit_data_stops_with_the_cause_and_still_gets_its_report(workspace):
     assert "unfit" in Path("reports/data.html").read_text()
 
 
-def test_the_webhook_hears_of_a_verdict(workspace, monkeypatch):
-    heard = []
-
-    class Hook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            heard.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Hook) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        monkeypatch.setenv("MIXRFORMER_WEBHOOK_URL", f"http://127.0.0.1:{server.server_port}/t0ken")
-        set_params(workspace, train={"steps": 3, "learning_rate": 1e20})
+def test_the_webhook_hears_of_a_verdict_at_the_second_try(workspace, monkeypatch):
+    set_params(workspace, train={"steps": 3, "learning_rate": 1e20})
+    with webhook(monkeypatch, refusals=1) as heard:
         text = stages("train")
     assert [call["event"] for call in heard] == ["rejected"]
     assert runs()[1].info.run_id in heard[0]["link"]
     assert "t0ken" not in text + str(runs()[1].data)
 
 
+def test_an_alert_that_was_refused_waits_for_the_next_run(workspace, monkeypatch):
+    with webhook(monkeypatch, refusals=1) as heard:
+        queue_alert(Workspace.around(), "failed", "a message")
+        assert "did not take an alert (429)" in run()
+        run()
+        run()
+    assert [call["message"] for call in heard] == ["a message"]
+
+
+def test_prefect_retries_a_task_while_the_store_does_not_answer(workspace, monkeypatch):
+    failing_once(monkeypatch, decision, "evaluate", MlflowException("Max retries exceeded"))
+    set_params(workspace, train={"steps": 1})
+    assert "Version 2 was rejected" in stages("train")
+
+
+def test_ctrl_c_in_a_stage_says_stopped(workspace, monkeypatch):
+    failing_once(monkeypatch, loop, "save", KeyboardInterrupt())
+    set_params(workspace, train={"steps": 1})
+    text = run(status=130)
+    assert text.count("Stopped") == 1
+    assert "DVC" not in text
+
+
+def test_ctrl_c_in_new_lineage_restores_the_splits(workspace, monkeypatch):
+    make_dive(Path("data/later"), range(30, 36))
+    stages("ingest", "pair", "validate")
+    before = Path("manifests/splits.parquet").read_bytes()
+
+    def interrupted(_workspace):
+        assert Path("manifests/splits.parquet").read_bytes() != before
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("mixrformer.cli.pipeline._training_flow", interrupted)
+    result = command("new-lineage")
+    assert (result.status, "splits are restored" in result.text) == (130, True)
+    assert Path("manifests/splits.parquet").read_bytes() == before
+    assert not lineage.latest_request(registry())
+
+
 def test_the_stores_address_is_kept_out_of_what_prefect_records(workspace, monkeypatch):
     from prefect import get_client
     from prefect.client.schemas.sorting import FlowRunSort
 
-    def failing(_trial, run):
-        raise MlflowException(f"No way in to {run.store.uri}")
+    def failing(trial, _run):
+        raise MlflowException(f"No way in to {trial.registry.store.uri}")
 
     monkeypatch.setattr("mixrformer.promotion.candidate.train_candidate", failing)
     set_params(workspace, train={"seed": 5})

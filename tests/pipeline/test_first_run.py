@@ -81,9 +81,7 @@ def test_a_second_dvc_repro_does_nothing_and_dvc_shows_the_results(workspace):
 
     before = originals()
     text = shell(workspace, "dvc", "repro")
-    assert "Nothing new to train" in text
-    assert "0 files enhanced, 27 already done" in text
-    assert "Stage 'pair' didn't change" in text
+    assert "Data and pipelines are up to date" in text
     assert (len(runs()), originals()) == (1, before)
     shown = json.loads(shell(workspace, "dvc", "metrics", "show", "--json"))
     assert shown[""]["data"]["reports/metrics.json"]["data"]["verdict"] == "promoted"

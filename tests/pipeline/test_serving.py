@@ -6,7 +6,7 @@ import httpx
 import numpy as np
 
 from mixrformer import Enhancer
-from mixrformer.orchestration.processes import free_port
+from mixrformer.orchestration.servers import free_port
 from tests.making import load, scene
 from tests.processes import answers, start, wait_until
 from tests.workspaces import add_version, registry

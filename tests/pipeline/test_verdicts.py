@@ -69,11 +69,12 @@ def test_a_better_child_is_promoted_and_a_rollback_is_not_undone(workspace):
     assert command("rollback").status == 1
 
 
-def test_pictures_a_model_trained_on_never_count_until_a_new_lineage(workspace, monkeypatch):
+def test_pictures_a_model_trained_on_never_count_until_a_new_lineage(workspace):
     """With the splits lost and twins of the training pictures listed for the test."""
     learnt = [p for p in read_manifest(Path("manifests/valid.parquet"), Pair) if p.split == "train"]
     shutil.rmtree("data/reef")
     Path("manifests/splits.parquet").unlink()
+    shutil.rmtree(".mixrformer/backups")
     dive = make_dive(Path("data/later"), range(40, 54))
     for pair in learnt[:9]:
         number = int(Path(pair.raw).stem)
@@ -81,11 +82,11 @@ def test_pictures_a_model_trained_on_never_count_until_a_new_lineage(workspace, 
             save(dive / role / f"twin{number}.jpg", pixels[:, ::-1], quality=90)
     (dive / "test.txt").write_text("\n".join(path.name for path in dive.glob("raw/twin*")))
     text = stages()
+    assert "the splits are new" in text
     assert "No fair test is possible: 9 of the 9" in text
     assert "new-lineage" in text
     assert (registry().champion_number(), len(registry().versions())) == (1, 1)
 
-    monkeypatch.setattr("mixrformer.cli.pipeline.run", lambda: print(stages()))
     set_params(workspace, train={"start_from": "champion"})
     text = command("new-lineage", "--reason", "splits lost").text
     assert "from scratch" in text

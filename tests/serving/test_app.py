@@ -1,11 +1,15 @@
+import asyncio
 import io
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from mixrformer.serving.app import LOOPBACK_NAMES, create_app
+from mixrformer.serving import app
+from mixrformer.serving.app import create_app
+from mixrformer.serving.guard import LOOPBACK_NAMES
 from tests.making import load, save
 
 
@@ -30,3 +34,45 @@ def test_bad_requests_get_a_reason(client):
     assert client.post("/enhance", content=bytes(10**6 + 1)).status_code == 413
     assert client.post("/enhance", content=iter([bytes(10**5)] * 11)).status_code == 413
     assert client.get("/health", headers={"host": "rebound.example"}).status_code == 400
+
+
+def test_a_page_of_another_origin_is_refused(client, picture):
+    body = save(Path("a.png"), picture).read_bytes()
+    for origin, status in [
+        ("https://other.example", 403),
+        ("http://127.0.0.1:9", 403),
+        ("null", 403),
+        ("http://127.0.0.1", 200),
+    ]:
+        assert (
+            client.post("/enhance", content=body, headers={"origin": origin}).status_code == status
+        )
+
+
+def test_stalled_uploads_are_bounded_and_timed_out(engine, monkeypatch):
+    monkeypatch.setattr(app, "_STALL_SECONDS", 0.3)
+    monkeypatch.setattr(app, "_MAX_UPLOADS", 8)
+    server, megabyte = create_app(lambda: engine, 250 * 10**6, 2, LOOPBACK_NAMES), bytes(1 << 20)
+
+    async def upload(ending):
+        parts, answer = [{"type": "http.request", "body": megabyte, "more_body": True}] * 20, []
+
+        async def receive():
+            return parts.pop() if parts else ending or await asyncio.Event().wait()
+
+        async def send(message):
+            answer.append(message)
+
+        scope = {"type": "http", "method": "POST", "path": "/enhance", "query_string": b""}
+        await server(scope | {"headers": [(b"host", b"127.0.0.1")]}, receive, send)
+        return answer[0]["status"]
+
+    async def all_at_once():
+        return await asyncio.gather(upload({"type": "http.disconnect"}), *map(upload, [None] * 9))
+
+    tracemalloc.start()
+    statuses = asyncio.run(all_at_once())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert statuses == [400, *[408] * 8, 503]
+    assert peak < 20 << 20  # They sent 180 MB.

@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 import torch
 
 from mixrformer.model.architecture import Architecture
-from mixrformer.orchestration.processes import free_port
+from mixrformer.orchestration.servers import free_port
 from mixrformer.training import loop
 from mixrformer.training.batches import Batches
 from mixrformer.training.dataset import stored_side
@@ -16,7 +17,7 @@ from mixrformer.training.optimisers import Muon
 from mixrformer.training.progress import Progress
 from mixrformer.training.recipes import RECIPES
 from mixrformer.training.trainer import Trainer
-from tests.making import scene
+from tests.making import scene, zero_a_block
 
 CPU = torch.device("cpu")
 TINY = Architecture(
@@ -108,6 +109,13 @@ def test_three_steps_and_three_more_equal_six(task):
     assert reports == [2]
     assert resumed.history == whole.history
     assert same(resumed.best, whole.best)
+
+
+@pytest.mark.parametrize("damage", [zero_a_block, lambda path: os.truncate(path, 5000)])
+def test_a_damaged_checkpoint_is_not_resumed(task, damage):
+    interrupted(task, Path("checkpoint"))
+    damage("checkpoint")
+    assert same(train(task, CPU, Path("checkpoint")).best, train(task, CPU).best)
 
 
 def test_another_tasks_checkpoint_is_not_resumed(task):

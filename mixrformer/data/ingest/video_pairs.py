@@ -14,7 +14,7 @@ from mixrformer.data.ingest.describing import content_hash, describe_frame, prob
 from mixrformer.data.layout import RAW, REFERENCE, place_of
 from mixrformer.data.manifests import Picture
 from mixrformer.data.pairing.matching import without_suffixes
-from mixrformer.errors import MENDABLE, UserError
+from mixrformer.errors import FILE_ERRORS, UserError
 from mixrformer.parallel import in_parallel
 
 _SPACING = 2.5  # Seconds between the frames taken: just over the default burst.
@@ -25,7 +25,7 @@ def graded_frames(data: Path, videos: Sequence[str], cache: Cache, threads: int)
     """Frames of each graded video and the raw frames that they show, or a row with its problem."""
     raws = defaultdict(list)
     for video in videos:
-        if (place := place_of(video)).role == RAW and not row_for(video).problem:
+        if (place := place_of(video)).role == RAW:
             raws[place.dive, place.stem].append(video)
 
     rows: dict[str, Picture] = {}
@@ -34,10 +34,10 @@ def graded_frames(data: Path, videos: Sequence[str], cache: Cache, threads: int)
         named = (raws[place.dive, stem] for stem in (place.stem, *without_suffixes(place.stem)))
         candidates = next(filter(None, named), [])
         try:
-            if row.problem or not candidates:
-                raise UserError(row.problem or "no raw video of this dive has its name")
+            if not candidates:
+                raise UserError("no raw video of this dive has its name")
             rows |= {f.path: f for f in _frames(data, video, candidates, cache, threads)}
-        except MENDABLE as error:
+        except FILE_ERRORS as error:
             rows[video] = replace(row, problem=problem_of(error))
     return list(rows.values())
 
@@ -67,7 +67,7 @@ def _align(
             for seconds, thumbnail in _thumbnails(data / raw, threads):
                 match = targets @ _look(thumbnail)
                 found[match > best], best = (number, seconds), np.maximum(best, match)
-        except MENDABLE as error:
+        except FILE_ERRORS as error:
             raise UserError(f"its raw video {raw} cannot be used: {problem_of(error)}") from None
     # Where the picture stands still, several may find one raw frame: the best match keeps it.
     owners = {(int(found[i, 0]), float(found[i, 1])): times[i] for i in best.argsort()}

@@ -9,6 +9,7 @@ import numpy as np
 from mixrformer.data.fingerprints import THUMBNAIL, structure, unit_vectors
 from mixrformer.pictures.orientation import upright
 
+SAME_FRAMING = "the same"
 _CLEAR_GAIN = 0.04  # How much better a crop must fit than the whole frame to be believed.
 # The (start, length) of a crop along one axis, as fractions. The first is the whole.
 _SPANS = [(0.0, 1.0)] + [
@@ -28,27 +29,24 @@ class Likeness:
     difference: float
     """Mean absolute difference in 8-bit levels."""
     contrast_gain: float
+    """How much wider the reference's range of levels is, as a share of white."""
     cast_removed: float
+    """How much nearer its channels' means lie to each other, relative to their mean."""
 
     @property
     def best_fit(self) -> float:
         return max(self.match, self.turned_match, self.cropped_match)
 
-    def mismatch(self, min_match: float) -> str | None:
-        if self.turned_match >= max(min_match, self.match + _CLEAR_GAIN):
-            return "the reference is rotated or mirrored; export it as the raw picture lies"
-        if self.cropped_match >= max(min_match, self.match + _CLEAR_GAIN):
-            return "the reference is cropped or shifted; export the whole frame"
-        if self.match < min_match:
-            return (
-                f"the reference shows another scene or framing (match {self.match:.2f}, "
-                f"under {min_match}); check the names, and export the whole frame"
-            )
-        return None
+    def framing(self, min_match: float) -> str:
+        """In words, the change of framing that makes the two match, and clearly better."""
+        convincing = max(min_match, self.match + _CLEAR_GAIN)
+        if self.turned_match >= convincing:
+            return "rotated or mirrored"
+        return "cropped or shifted" if self.cropped_match >= convincing else SAME_FRAMING
 
 
 def compare(raw: np.ndarray, reference: np.ndarray) -> Likeness:
-    """Of two thumbnails."""
+    """Measure a reference against a raw picture, both as (64, 64, 3) uint8 thumbnails."""
     ours, theirs = structure(raw), structure(reference)
     source, target = unit_vectors(ours.ravel()), unit_vectors(theirs.ravel())
     match = turned = cropped = float(source @ target)

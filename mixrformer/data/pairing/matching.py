@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from mixrformer.data.fingerprints import similarities, stack
 from mixrformer.data.layout import place_of
 from mixrformer.data.manifests import Picture
-from mixrformer.data.pairing.likeness import Likeness
+from mixrformer.data.pairing.likeness import SAME_FRAMING, Likeness
 from mixrformer.pictures.kinds import is_camera_raw, is_frame
 
 SEPARATORS = r"[-_ .(]+"
@@ -123,7 +123,11 @@ def _why_alone(found: dict[Picture, Likeness], akin: list[Picture], min_match: f
     if not likely:
         return "no raw picture of this dive has its name or scene"
     raw = max(likely, key=lambda raw: found[raw].best_fit)
-    doubt = found[raw].mismatch(min_match) or "the match is not sure; give it a raw's name"
+    framing = found[raw].framing(min_match)
+    if framing == SAME_FRAMING:
+        doubt = f"they match only at {found[raw].match:.2f}; if it is, give it that picture's name"
+    else:
+        doubt = f"the reference is {framing}; export the whole frame, as the raw picture lies"
     return f"it may be a grade of {raw.path}, but {doubt}"
 
 

@@ -1,18 +1,17 @@
-"""The `pair` stage: match references to raw pictures, check them by content, and split."""
+"""The `pair` stage: match references to raw pictures, and measure how alike they are."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from itertools import pairwise
+from pathlib import Path
 
 from mixrformer import events
 from mixrformer.data.cache import Cache
+from mixrformer.data.ingest.describing import thumbnail_of
 from mixrformer.data.layout import RAW, REFERENCE
-from mixrformer.data.manifests import Pair, Picture, Placement
+from mixrformer.data.manifests import Pair, Picture
 from mixrformer.data.pairing.likeness import Likeness, compare
 from mixrformer.data.pairing.matching import match_dive
-from mixrformer.data.splitting.splits import split
-from mixrformer.params import Params
 
 
 def in_use(pictures: Sequence[Picture]) -> list[Picture]:
@@ -21,14 +20,12 @@ def in_use(pictures: Sequence[Picture]) -> list[Picture]:
     return [picture for picture in readable if not picture.simulated] or readable
 
 
-def pair(
-    pictures: Sequence[Picture], history: Sequence[Placement], cache: Cache, params: Params
-) -> tuple[list[Pair], list[Placement]]:
+def pair(pictures: Sequence[Picture], data: Path, cache: Cache, min_match: float) -> list[Pair]:
     """A row for every reference, and for every raw picture that has none."""
 
     def likeness(raw: Picture, reference: Picture) -> Likeness:
         def measure() -> dict[str, float]:
-            return asdict(compare(cache.thumbnail(raw.sha256), cache.thumbnail(reference.sha256)))
+            return asdict(compare(*(thumbnail_of(data, p, cache) for p in (raw, reference))))
 
         return Likeness(**cache.remember(f"likeness {raw.sha256} {reference.sha256}", measure))
 
@@ -36,23 +33,21 @@ def pair(
     dives: dict[str, dict[str, list[Picture]]] = defaultdict(lambda: defaultdict(list))
     for picture in used:
         dives[picture.dive][picture.role].append(picture)
-    min_match = params.pair.min_match
     matches = [
         match
         for dive in dives.values()
         for match in match_dive(dive[RAW], dive[REFERENCE], likeness, min_match)
     ]
 
-    rows, raws = [], {}
+    rows = []
     for match in events.progress(matches, "Checking pairs", len(matches)):
         raw, reference = match.raw, match.reference
         row = _row(raw, reference, match.problem)
         if raw:
-            raws[raw.path] = replace(raw, listed=raw.listed or reference.listed)
             found = likeness(raw, reference)
             row = replace(
                 row,
-                problem=found.mismatch(min_match),
+                framing=found.framing(min_match),
                 match=found.match,
                 difference=found.difference,
                 contrast_gain=found.contrast_gain,
@@ -60,21 +55,8 @@ def pair(
             )
         rows.append(row)
 
-    good = [row for row in rows if row.raw and not row.problem]
-    splits = split(
-        [raws[row.raw] for row in good if row.raw],
-        _sharing_a_reference(good),
-        history,
-        params.pair,
-        params.gate.min_test_scenes,
-    )
-    for i, row in enumerate(rows):
-        if row.raw and row.raw_sha256 and not row.problem:
-            at = splits.placements[row.raw_sha256]
-            conflict = splits.conflicts.get(row.raw)
-            rows[i] = replace(row, scene=at.scene, split=at.split, conflict=conflict)
-    rows += [_row(p, None, None) for p in used if p.role == RAW and p.path not in raws]
-    return rows, list(splits.placements.values())
+    graded = {row.raw for row in rows}
+    return rows + [_row(p, None, None) for p in used if p.role == RAW and p.path not in graded]
 
 
 def ungraded_dives(rows: Sequence[Pair]) -> dict[str, list[Pair]]:
@@ -97,8 +79,3 @@ def _row(raw: Picture | None, reference: Picture | None, problem: str | None) ->
         row = replace(row, reference=reference.path, reference_sha256=reference.sha256)
         row = replace(row, reference_height=reference.height, reference_width=reference.width)
     return row
-
-
-def _sharing_a_reference(rows: Sequence[Pair]) -> list[tuple[str, str]]:
-    ordered = sorted((row.reference_sha256 or "", row.raw_sha256 or "") for row in rows)
-    return [(one[1], other[1]) for one, other in pairwise(ordered) if one[0] == other[0]]

@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from mixrformer.data.manifests import SPLITS, TEST, TRAIN, VALIDATION, Picture, Placement
+from mixrformer.data.manifests import SPLITS, TEST, TRAIN, VALIDATION, Pair, Picture, Placement
 from mixrformer.data.splitting.scenes import group_scenes
-from mixrformer.params import PairParams
+from mixrformer.params import PairParams, Params
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,27 @@ class Splits:
 def minimum_scenes(min_test_scenes: int) -> dict[str, int]:
     """What training needs, in the order that new scenes fill it."""
     return {TEST: min_test_scenes, VALIDATION: 2, TRAIN: 10}
+
+
+def split_pairs(
+    rows: Sequence[Pair], pictures: Sequence[Picture], ledger: Sequence[Placement], params: Params
+) -> tuple[list[Pair], list[Placement]]:
+    """`rows`, with a scene and a split for each pair that has no problem; and the new ledger."""
+    by_path = {picture.path: picture for picture in pictures}
+    good = {row.raw: row for row in rows if row.raw and row.reference and not row.problem}
+    raws = [
+        replace(by_path[raw], listed=by_path[raw].listed or by_path[str(row.reference)].listed)
+        for raw, row in good.items()
+    ]
+    hashes = sorted((str(row.reference_sha256), str(row.raw_sha256)) for row in good.values())
+    sharing = [(one[1], other[1]) for one, other in pairwise(hashes) if one[0] == other[0]]
+    splits = split(raws, sharing, ledger, params.pair, params.gate.min_test_scenes)
+
+    def placed(row: Pair) -> Pair:
+        at, conflict = splits.placements[str(row.raw_sha256)], splits.conflicts.get(str(row.raw))
+        return replace(row, scene=at.scene, split=at.split, conflict=conflict)
+
+    return [placed(row) if row.raw in good else row for row in rows], [*splits.placements.values()]
 
 
 def split(

@@ -1,4 +1,7 @@
-"""The Great Expectations suites that the manifests must meet, and running them."""
+"""Every rule for what is unfit, as Great Expectations suites, and running them.
+
+The other modules measure, and act on the results.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,38 +12,71 @@ import pandas as pd
 from great_expectations import expectations as gxe
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
-from mixrformer.data.manifests import SPLITS
-from mixrformer.params import ValidateParams
+from mixrformer.data.pairing.likeness import SAME_FRAMING
+from mixrformer.data.splitting.splits import minimum_scenes
+from mixrformer.params import Params
+
+_FEW = 10  # Fewer unusable references than this say little about the data as a whole.
 
 
 @dataclass(frozen=True)
 class Check:
     title: str
     expectation: Any
-    reason: str
-    """Said of a row that fails. Braces take the row's columns."""
+    reason: str = ""
+    """Said of a row that fails, with the remedy. Braces take the row's columns."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     check: Check
-    failed_rows: list[int]
+    reasons: dict[int, str]
+    """By the index of each row that fails."""
 
 
-def pair_checks(params: ValidateParams) -> list[Check]:
-    """Of matched pairs, with the columns that `validate` derives. The first failure is told."""
+def file_checks() -> list[Check]:
+    """Of the `pictures` manifest."""
+    expectation = gxe.ExpectColumnValuesToBeNull(column="problem")
+    return [Check("Each file can be read", expectation, "{problem}")]
+
+
+def framing_checks(params: Params) -> list[Check]:
+    """Of every row of `pairs` that has a reference. Those that pass are given a split."""
+    min_match = params.pair.min_match
     return [
         Check(
-            "Each raw picture has a reference of its own",
-            gxe.ExpectColumnValuesToBeNull(column="reference_owner"),
-            "its reference is byte-identical to that of {reference_owner}, a different frame; "
-            "export this frame's own grade",
-        ),
-        Check(
-            "The reference shows the same scene in the same frame",
-            gxe.ExpectColumnValuesToBeNull(column="problem"),
+            "Each reference has a raw picture",
+            gxe.ExpectColumnValuesToNotBeNull(column="raw"),
             "{problem}",
         ),
+        Check(
+            "The reference is framed as its raw picture",
+            gxe.ExpectColumnValuesToBeInSet(column="framing", value_set=[SAME_FRAMING]),
+            "the reference is {framing}; export the whole frame, as the raw picture lies",
+        ),
+        Check(
+            "The reference shows the same scene",
+            gxe.ExpectColumnValuesToBeBetween(column="match", min_value=min_match),
+            f"the reference shows another scene or framing (match {{match:.2f}}, under "
+            f"{min_match}); check the names, and export the whole frame",
+        ),
+    ]
+
+
+def ownership_check() -> Check:
+    """As `pair_checks`. Its reason explains a poor match, and so is told before any other."""
+    return Check(
+        "Each raw picture has a reference of its own",
+        gxe.ExpectColumnValuesToBeBetween(column="match_behind_owner", max_value=0.02),
+        "its reference is byte-identical to that of {owner}, a different frame; "
+        "export this frame's own grade",
+    )
+
+
+def pair_checks(params: Params) -> list[Check]:
+    """Of matched pairs, with the columns that `validate` derives."""
+    min_side = params.validate_.min_side
+    return [
         Check(
             "The reference has the raw picture's shape",
             gxe.ExpectColumnValuesToBeBetween(column="aspect_error", max_value=0.02),
@@ -49,8 +85,8 @@ def pair_checks(params: ValidateParams) -> list[Check]:
         ),
         Check(
             "Both pictures are large enough",
-            gxe.ExpectColumnValuesToBeBetween(column="shortest_side", min_value=params.min_side),
-            f"a side of {{shortest_side}} pixels is under validate.min_side ({params.min_side})",
+            gxe.ExpectColumnValuesToBeBetween(column="shortest_side", min_value=min_side),
+            f"a side of {{shortest_side}} pixels is under validate.min_side ({min_side})",
         ),
         Check(
             "The reference differs from the raw picture",
@@ -59,40 +95,50 @@ def pair_checks(params: ValidateParams) -> list[Check]:
         ),
         Check(
             "No dive has its raw and reference folders swapped",
-            gxe.ExpectColumnValuesToBeInSet(column="dive_swapped", value_set=[False]),
+            gxe.ExpectColumnValuesToBeBetween(column="dive_murkier_ratio", max_value=2),
             "most references of this dive are murkier than their raw pictures, so its folders "
             "look swapped; exchange them",
         ),
         Check(
             "No reference is much murkier than its raw picture",
-            gxe.ExpectColumnValuesToBeInSet(column="swapped", value_set=[False]),
+            gxe.ExpectColumnValuesToBeBetween(column="clarity_lost", max_value=0.25),
             "the reference has less contrast and more cast than its raw picture, so the two "
             "look swapped; exchange them",
         ),
-        Check(
-            "Each pair has a split",
-            gxe.ExpectColumnValuesToBeInSet(column="split_name", value_set=list(SPLITS)),
-            "it has no split",
-        ),
     ]
 
 
-def picture_checks() -> list[Check]:
+def split_check() -> Check:
+    """As `pair_checks`. A pair that fails only this is sound, and no sign of unfit data."""
+    expectation = gxe.ExpectColumnValuesToBeNull(column="conflict")
+    return Check("No pair is on both sides of a split", expectation, "{conflict}")
+
+
+def usable_check(references: int, params: Params) -> Check:
+    """Of one row of totals. Failing stops the pipeline."""
+    most = max(_FEW - 1, params.validate_.max_bad_fraction * references)
+    return Check(
+        "Most references can be used",
+        gxe.ExpectColumnValuesToBeBetween(column="unusable", max_value=most),
+        f"{{unusable}} of {references} references cannot be used",
+    )
+
+
+def scene_checks(params: Params) -> list[Check]:
+    """Of the same row, with a count of scenes for each split. Failing skips the training."""
     return [
         Check(
-            "Each file can be read", gxe.ExpectColumnValuesToBeNull(column="problem"), "{problem}"
+            f"The {split} split has {fewest} scenes",
+            gxe.ExpectColumnValuesToBeBetween(column=split, min_value=fewest),
         )
+        for split, fewest in minimum_scenes(params.gate.min_test_scenes).items()
     ]
-
-
-def reference_checks() -> list[Check]:
-    expectation = gxe.ExpectColumnValuesToNotBeNull(column="raw")
-    return [Check("Each reference has a raw picture", expectation, "{problem}")]
 
 
 def run_suite(name: str, checks: Sequence[Check], frame: pd.DataFrame) -> list[Outcome]:
+    """An outcome for each check, in order."""
     if frame.empty:
-        return [Outcome(check, []) for check in checks]
+        return [Outcome(check, {}) for check in checks]
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas(name).add_dataframe_asset(name)
@@ -100,8 +146,19 @@ def run_suite(name: str, checks: Sequence[Check], frame: pd.DataFrame) -> list[O
     suite = gx.ExpectationSuite(name, expectations=[check.expectation for check in checks])
     results = batch.validate(suite, result_format="COMPLETE").results
     # Results come back in another order; each check has a column of its own.
-    by_column = {r.expectation_config.kwargs["column"]: r.result for r in results}
+    failing = {
+        result.expectation_config.kwargs["column"]: result.result["unexpected_index_list"]
+        for result in results
+    }
     return [
-        Outcome(check, by_column[check.expectation.column]["unexpected_index_list"])
+        Outcome(
+            check,
+            {i: check.reason.format(**frame.loc[i]) for i in failing[check.expectation.column]},
+        )
         for check in checks
     ]
+
+
+def first_reasons(outcomes: Sequence[Outcome]) -> dict[int, str]:
+    """For each row that fails a check, the reason of the first one."""
+    return {i: reason for outcome in reversed(outcomes) for i, reason in outcome.reasons.items()}

@@ -1,10 +1,11 @@
 """The data report: one offline page that names every file that is not used, and why."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from mixrformer.data.cache import Cache
-from mixrformer.data.manifests import SPLITS, Pair, Picture
+import numpy as np
+
+from mixrformer.data.manifests import SPLITS, Picture
 from mixrformer.data.validation.validate import Validation
 from mixrformer.pages import data_url, render
 from mixrformer.pictures.levels import fitted, resize
@@ -15,12 +16,11 @@ _MAX_THUMBNAILS = 2000  # Keeps the page of a very large archive small enough to
 
 def data_report(
     pictures: Sequence[Picture],
-    rows: Sequence[Pair],
     validation: Validation,
-    advice: str | None,
     hints: Sequence[str],
-    cache: Cache,
+    thumbnail_of: Callable[[Picture], np.ndarray],
 ) -> str:
+    rows = validation.rows
     by_path = {picture.path: picture for picture in pictures}
     budget = iter(range(_MAX_THUMBNAILS))
 
@@ -29,7 +29,7 @@ def data_report(
             return None
         picture = by_path[path]
         size = fitted((96 * (picture.height or 1), 96 * (picture.width or 1)), 96)
-        return data_url(resize(cache.thumbnail(picture.sha256), size))
+        return data_url(resize(thumbnail_of(picture), size))
 
     counts: dict[str, Counter[str | None]] = {picture.dive: Counter() for picture in pictures}
     scenes, samples, ungraded = defaultdict(list), defaultdict(list), defaultdict(list)
@@ -49,7 +49,6 @@ def data_report(
     return render(
         "data_report.html",
         validation=validation,
-        advice=advice,
         hints=hints,
         counts=counts,
         columns=(*SPLITS, "set aside", "ungraded"),

@@ -1,0 +1,36 @@
+"""`manifests/splits.parquet`, the memory of where each raw picture was put, and its backups."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from mixrformer import backups, events
+from mixrformer.data.manifests import Placement, read_manifest, write_manifest
+from mixrformer.errors import UserError
+from mixrformer.workspace import Workspace
+
+
+def read_ledger(workspace: Workspace) -> list[Placement]:
+    """From the newest sound backup, if the file is gone or damaged. Empty in a new workspace."""
+    ledger = workspace.manifest("splits")
+    with suppress(UserError):
+        return read_manifest(ledger, Placement)
+    problem = "damaged" if ledger.exists() else "missing"
+    copies = backups.copies(workspace, ledger.name)
+    for backup in copies:
+        with suppress(UserError):
+            placements = read_manifest(backup, Placement)
+            events.message(f"{ledger.name} was {problem}, and is restored from {backup}")
+            return placements
+    if ledger.exists() or copies:
+        raise UserError(
+            f"{ledger} is {problem}, and there is no sound backup of it here. Restore it from your "
+            "own; or split afresh and train from scratch with: mixrformer new-lineage"
+        )
+    if workspace.database.exists():
+        events.message(f"There is no {ledger.name} and no backup of one, so the splits are new.")
+    return []
+
+
+def write_ledger(workspace: Workspace, placements: Sequence[Placement]) -> None:
+    write_manifest(workspace.manifest("splits"), Placement, placements)
+    backups.back_up(workspace, workspace.manifest("splits"))

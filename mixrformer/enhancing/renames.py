@@ -1,0 +1,40 @@
+"""Results whose originals were renamed or removed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from mixrformer.enhancing.jobs import Job
+from mixrformer.enhancing.records import DIGEST_LENGTH, is_intact, record_in
+from mixrformer.files import remove_empty_folders, walk
+from mixrformer.pictures.kinds import is_photo, is_video
+
+
+def follow_renames(folder: Path, jobs: Sequence[Job]) -> list[Path]:
+    """Move each result in `folder` to where its original now wants it. Jobs have their hashes.
+
+    Returns the orphans: pictures that no job accounts for. An edited result stays where it is.
+    """
+    targets = {job.target for job in jobs}
+    vacant = {
+        (job.source_hash[:DIGEST_LENGTH], job.target.suffix.lower()): job.target
+        for job in jobs
+        if job.source_hash and not job.target.exists()
+    }
+    orphans = []
+    for path in list(walk(folder)):
+        if path in targets or not (is_photo(path) or is_video(path)):
+            continue
+        record = record_in(path) if vacant else None
+        target = record and vacant.get((record.source, path.suffix.lower()))
+        if (
+            record
+            and target
+            and not target.exists()
+            and (not record.seal or is_intact(path, record))
+        ):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.rename(target)
+            remove_empty_folders(path.parent, folder)
+        else:
+            orphans.append(path)
+    return orphans

@@ -1,0 +1,29 @@
+"""Changing DVC's files, with their comments and their order kept."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from mixrformer.errors import UserError
+from mixrformer.files import read_text, write_text
+
+
+def parse_yaml(text: str) -> Any:
+    return YAML().load(text)
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return parse_yaml(read_text(path))
+    except YAMLError as error:
+        raise UserError(f"{path.name} is not valid YAML: {error}") from None
+
+
+def write_yaml(path: Path, document: Any, indent_lists: bool = False) -> None:
+    yaml, text = YAML(), io.StringIO()
+    if indent_lists:
+        yaml.indent(sequence=4, offset=2)
+    yaml.dump(document, text)
+    write_text(path, text.getvalue())

@@ -1,0 +1,75 @@
+"""Sharing dives through a DVC remote."""
+
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+
+from tests.making import command, make_dive, save, scene
+from tests.workspaces import contents, dvc, git, link_dive
+
+
+def share():
+    result = command("push")
+    assert result.status == 0, result.text
+    git("commit", "-am", "Share")
+    return result.text
+
+
+def take():
+    with chdir("../clone"):
+        git("pull")
+        return command("pull").text
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """Of the current workspace, which has pushed one dive of its own and one behind a link."""
+    command("init", "first")
+    monkeypatch.chdir("first")
+    make_dive(Path("data/reef"), range(2))
+    make_dive(Path("data/wreck é"), range(2, 4))
+    link_dive("wreck é", tmp_path / "disk")
+    dvc("remote", "add", "-d", "team", str(tmp_path / "remote"))
+    assert "Pushed 8 files" in share()
+    git("clone", ".", "../clone")
+    assert "Fetched 8 files" in take()
+    return tmp_path / "clone"
+
+
+def test_a_clone_follows_the_team_and_neither_keeps_a_second_copy(clone):
+    assert contents(clone / "data") == contents("data")
+    save(Path("data/reef/reference/0.png"), scene(9)[1])
+    Path("data/wreck é").unlink()
+    assert "Pushed 1 file." in share()
+    assert "Fetched 1 file." in take()
+    assert contents(clone / "data") == contents("data")
+    assert not (clone / "data/wreck é").exists()
+    assert contents(".dvc/cache") == contents(clone / ".dvc/cache") == {}
+
+
+def test_a_pull_changes_nothing_that_a_person_put_there(clone):
+    save(clone / "data/reef/reference/0.png", scene(8)[1])
+    save(clone / "data/reef/raw/mine.png", scene(8)[0])
+    save(clone / "data/wreck é/raw/2.png", scene(7)[0])
+    own = contents(clone / "data")
+    save(Path("data/reef/reference/0.png"), scene(9)[1])
+    Path("data/wreck é").unlink()
+    share()
+    assert "data/reef/reference/0.png differs from the team's, and is kept" in take()
+    after = contents(clone / "data")
+    assert after.items() <= own.items()
+    assert {"reef/reference/0.png", "reef/raw/mine.png", "wreck é/raw/2.png"} <= after.keys()
+
+
+def test_what_the_remote_lacks_or_holds_damaged_is_named(clone, tmp_path):
+    shutil.rmtree(clone / "data")
+    for stored in (tmp_path / "remote").rglob("*"):
+        if stored.is_file() and stored.suffix != ".dir":
+            stored.chmod(0o644)
+            stored.write_text("damaged")
+    assert "is damaged" in take()
+    assert not contents(clone / "data")
+    shutil.rmtree(tmp_path / "remote")
+    assert "must run: mixrformer push" in take()
