@@ -18,7 +18,7 @@ _MAX_WAITING = 20  # Beyond these, the oldest are dropped.
 
 
 class WebhookFailed(UserError):
-    """Its text holds nothing of the address, which is a secret."""
+    """An alert was not accepted. The text holds nothing of the address, which is a secret."""
 
 
 def queue_alert(workspace: Workspace, event: str, message: str, link: str | None = None) -> None:

@@ -61,7 +61,7 @@ class Workspace:
         return load_settings(self.home / ".env" if self.is_set_up else None)
 
     def params(self) -> "Params":
-        """As `params.yaml` is at this moment."""
+        """Read `params.yaml`, as it is at this moment."""
         from mixrformer.params import load_params
 
         return load_params(self.root / "params.yaml")
@@ -81,7 +81,7 @@ class Workspace:
 
     @property
     def database(self) -> Path:
-        """With `artifacts`, the default MLflow store."""
+        """The database of the default MLflow store. Its files are in `artifacts`."""
         return self.home / "mlflow.db"
 
     @property

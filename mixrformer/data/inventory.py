@@ -28,7 +28,7 @@ class Inventory:
 
     @classmethod
     def take(cls, data: Path, within: Path | None = None) -> "Inventory":
-        """Of all dives in `data`, or only the one `within` it."""
+        """List all dives in `data`, or only the one `within` it."""
         inventory = cls(data)
         for path in walk(within or data) if os.path.lexists(data) else ():
             relative = path.relative_to(data)
@@ -91,7 +91,7 @@ def check_known_dives(workspace: Workspace, inventory: Inventory) -> None:
 
 
 def _folders_with_pictures(inventory: Inventory) -> dict[str, bool]:
-    """Each, with whether it may lie on another disk: a dive, a link, a mount, a folder of links."""
+    """Whether each may be another disk's: a dive, a link, a mount or a folder of links."""
     data = inventory.data
     pictures = [file for file in inventory.files if is_photo(file) or is_video(file)]
     of_links = {file.parent for file in pictures if (data / file).is_symlink()}

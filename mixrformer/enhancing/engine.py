@@ -55,7 +55,7 @@ class Engine:
         return Engine(model, strength, self._device, threads=self.threads)
 
     def on_one_thread(self) -> "Engine":
-        """For callers that work on several pictures at once."""
+        """A copy that uses one thread, for callers that work on several pictures at once."""
         engine = copy.copy(self)
         engine.threads = 1
         return engine

@@ -53,6 +53,7 @@ class MixRformer(nn.Module):
             inputs = 4 * torch.cat([picture, stretched], 1) - 2
 
         def block(i: int, x: Tensor) -> Tensor:
+            """The DFCB of that number, told the colour statistics where the network has them."""
             return self.blocks[i](x if context is None else self.modulations[i](x, context))
 
         height, width = picture.shape[2:]
@@ -62,16 +63,22 @@ class MixRformer(nn.Module):
         x = coarse = self.fuse(bands.contiguous(memory_format=torch.channels_last))
 
         skips = []
-        for level in range(arch.levels):
-            skips.append(block(level, x))
-            x = self.down[level](skips[-1])
+        for level in range(arch.levels):  # Down the encoder, halving the side.
+            x = block(level, x)
+            skips.append(x)
+            x = self.down[level](x)
             if arch.coarse_skips:
                 x, coarse = self.coarse_skips[level](x, coarse)
-        x = block(arch.levels + 1, block(arch.levels, x))
+
+        for i in (arch.levels, arch.levels + 1):  # The bottleneck.
+            x = block(i, x)
         if context is not None:
             context = self.feature_statistics(x, context)
-        for i, level in enumerate(reversed(range(arch.levels)), arch.levels + 2):
-            x = block(i, self.join[level](torch.cat([self.up[level](x), skips[level]], 1)))
+
+        for i, level in enumerate(reversed(range(arch.levels)), arch.levels + 2):  # Up the decoder.
+            x = self.up[level](x)
+            x = self.join[level](torch.cat([x, skips[level]], 1))
+            x = block(i, x)
 
         change = self.iwt(self.head(x))[:, :, :height, :width]
         if self.slopes:

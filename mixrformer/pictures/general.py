@@ -48,7 +48,7 @@ def from_cmyk(inks: np.ndarray, profile: bytes) -> np.ndarray:
 
 
 def with_record(xmp: bytes, record: bytes) -> bytes:
-    """For formats whose only room for text is their XMP."""
+    """`xmp` with our record added, for formats that have no other room for text."""
     if not record:
         return xmp
     entry = (

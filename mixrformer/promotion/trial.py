@@ -72,7 +72,7 @@ class Trial:
             yield Run(self.registry.store, run_id)
 
     def state(self) -> tuple[State, Run | None]:
-        """With the run that judged it, if one has."""
+        """Where the trial stands, and the run that judged it, if one has."""
         if self.shortfall:
             return State.TOO_FEW_PAIRS, None
         if self.simulated and is_retired(self.registry):
@@ -86,7 +86,7 @@ class Trial:
         return State.DUE, None
 
     def split(self, name: str) -> list[Pair]:
-        """In order of content, so that renaming files changes nothing."""
+        """The pairs of one split, in order of their hashes: renaming files changes nothing."""
         return sorted((p for p in self.pairs if p.split == name), key=lambda p: str(p.raw_sha256))
 
     @property

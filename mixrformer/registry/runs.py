@@ -80,7 +80,7 @@ class Run:
             self.store.client.log_artifacts(self.id, folder)
 
     def log_model(self, model: StoredModel) -> None:
-        """As a pyfunc that carries its own code, and no pickle."""
+        """Log it as a pyfunc that carries its own code, and no pickle."""
         import mlflow.pyfunc
 
         # Never "mixrformer" itself: that name on a package index is not ours.

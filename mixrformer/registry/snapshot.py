@@ -18,12 +18,12 @@ _CHANGED_AT = "changed_at"
 
 
 def write_snapshot(workspace: Workspace, snapshot: Snapshot) -> None:
-    """For the `train` stage, whose output the file is."""
+    """Write the file as the output of the `train` stage."""
     write_text(workspace.champion_file, json.dumps(snapshot, indent=2) + "\n")
 
 
 def note_change(workspace: Workspace, snapshot: Snapshot) -> None:
-    """For all else that changes the registry, or finds it changed.
+    """Update the file after anything else has changed the registry.
 
     DVC records a stage's dependencies when it ends, so it would take a rollback during `enhance`
     as done. The time added here is gone once `train` has run, which makes `enhance` stale again.

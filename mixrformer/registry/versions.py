@@ -130,7 +130,7 @@ class Registry:
         return self.read(version, f"model/data/{MODEL_FILE}", StoredModel.load)
 
     def register(self, run_id: str, tags: dict[str, str]) -> Version:
-        """Of the model that the run has logged."""
+        """Make a version of the model that the run has logged."""
         self._ensure_model()
         source = f"{self.store.client.get_run(run_id).info.artifact_uri}/model"
         created = self.store.client.create_model_version(NAME, source, run_id, tags)

@@ -12,7 +12,7 @@ class Recipe:
     epochs: int
     step_limits: tuple[int, int]
     batch_size: int = 16
-    """For each member of an ensemble."""
+    """Pairs in a step, for each member of an ensemble."""
     learning_rate: float = 2e-3
     steps: int = 0
     """Set by `sized`."""

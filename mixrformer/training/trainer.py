@@ -76,7 +76,7 @@ class Trainer:
 
     @torch.no_grad()
     def psnr(self, pairs: Tensor) -> Tensor:
-        """Of the kept weights on each stored pair, as they would be used."""
+        """(N, side, side, 6) uint8 pairs -> the (N,) PSNRs of the kept weights, in dB."""
         self.kept.eval()
         errors = []
         for chunk in pairs.split(max(1, _PIXELS_PER_PASS // pairs.shape[1] ** 2)):

@@ -31,17 +31,17 @@ class Check:
 class Outcome:
     check: Check
     reasons: dict[int, str]
-    """By the index of each row that fails."""
+    """The reason for each row that fails, by the row's index."""
 
 
 def file_checks() -> list[Check]:
-    """Of the `pictures` manifest."""
+    """Checks on the rows of the `pictures` manifest."""
     expectation = gxe.ExpectColumnValuesToBeNull(column="problem")
     return [Check("Each file can be read", expectation, "{problem}")]
 
 
 def framing_checks(params: Params) -> list[Check]:
-    """Of every row of `pairs` that has a reference. Those that pass are given a split."""
+    """Checks on each row of `pairs` that has a reference. Those that pass get a split."""
     min_match = params.pair.min_match
     return [
         Check(
@@ -64,7 +64,7 @@ def framing_checks(params: Params) -> list[Check]:
 
 
 def ownership_check() -> Check:
-    """As `pair_checks`. Its reason explains a poor match, and so is told before any other."""
+    """A check on matched pairs. Its reason explains a poor match, so it is told first."""
     return Check(
         "Each raw picture has a reference of its own",
         gxe.ExpectColumnValuesToBeBetween(column="match_behind_owner", max_value=0.02),
@@ -74,7 +74,7 @@ def ownership_check() -> Check:
 
 
 def pair_checks(params: Params) -> list[Check]:
-    """Of matched pairs, with the columns that `validate` derives."""
+    """Checks on matched pairs, with the columns that `validate` derives."""
     min_side = params.validate_.min_side
     return [
         Check(
@@ -109,13 +109,13 @@ def pair_checks(params: Params) -> list[Check]:
 
 
 def split_check() -> Check:
-    """As `pair_checks`. A pair that fails only this is sound, and no sign of unfit data."""
+    """A check on matched pairs. One that fails only this is no sign of unfit data."""
     expectation = gxe.ExpectColumnValuesToBeNull(column="conflict")
     return Check("No pair is on both sides of a split", expectation, "{conflict}")
 
 
 def usable_check(references: int, params: Params) -> Check:
-    """Of one row of totals. Failing stops the pipeline."""
+    """A check on one row of totals. Failing stops the pipeline."""
     most = max(_FEW - 1, params.validate_.max_bad_fraction * references)
     return Check(
         "Most references can be used",
@@ -125,7 +125,7 @@ def usable_check(references: int, params: Params) -> Check:
 
 
 def scene_checks(params: Params) -> list[Check]:
-    """Of the same row, with a count of scenes for each split. Failing skips the training."""
+    """Checks on that row's count of scenes in each split. Failing skips the training."""
     return [
         Check(
             f"The {split} split has {fewest} scenes",

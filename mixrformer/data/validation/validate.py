@@ -78,7 +78,7 @@ def _frame(kind: type[Row], rows: Sequence[Row]) -> pd.DataFrame:
 
 
 def _with_measures(pairs: pd.DataFrame) -> pd.DataFrame:
-    """With the columns that the checks of pairs read."""
+    """Add the columns that the checks of pairs read."""
     sides = pairs[["height", "width", "reference_height", "reference_width"]]
     aspect = sides.width * sides.reference_height / (sides.height * sides.reference_width)
     gains, aligned = pairs[["contrast_gain", "cast_removed"]], pairs.problem.isna()
