@@ -24,7 +24,7 @@ test: install
 
 test-long: install
 	$(INSTALL) -e ".[dev,team]"
-	$(BIN)/pytest -q $(TESTS)
+	$(BIN)/pytest -q -n 2 --dist worksteal $(TESTS)
 
 test-lowest: install
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest

@@ -64,6 +64,7 @@ stages:
       - manifests/pairs.parquet
       - manifests/champion.json
       - .mixrformer/code/enhancing
+      - .mixrformer/code/model
       - .mixrformer/code/pictures
     params:
       - enhance

@@ -53,9 +53,10 @@ def retrain(root: Path, pull: bool = False) -> State:
     """One tick. With `pull`, the clone first takes what the team has pushed."""
     collect_less()  # Each tick is a process of its own.
     workspace = Workspace.around(root)
-    with showing_events(), logging_events(), exported(workspace.settings):
+    with showing_events(), logging_events():
         try:
-            name = _tick_of_a_worker(workspace) if pull else _tick(workspace, pull=False)
+            with exported(workspace.settings):
+                name = _tick_of_a_worker(workspace) if pull else _tick(workspace, pull=False)
         except Exception as error:
             _report_failure(workspace, error)
             raise

@@ -4,8 +4,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from mixrformer import events
 from mixrformer.enhancing.engine import Engine
 from mixrformer.errors import UserError
+from mixrformer.files import copy_whole
 from mixrformer.model.stored import STARTER, StoredModel
 from mixrformer.registry import opened_registry
 from mixrformer.registry.database import find_file
@@ -66,6 +68,19 @@ def find_model(
         if not version:
             return StoredModel.load(STARTER), _STARTER_NAME
         return registry.load(version), _version_name(version.number, version.simulated)
+
+
+def kept_starter(workspace: Workspace, strength: float) -> Enhancer:
+    """What makes `enhanced/` until there is a champion: an upgrade alone rewrites no result."""
+    try:
+        stored = StoredModel.load(workspace.starter)
+    except UserError:
+        copy_whole(STARTER, workspace.starter)
+        stored = StoredModel.load(STARTER)
+    if stored.id != StoredModel.load(STARTER).id:
+        events.message("A newer starter model is on offer: mixrformer run --retrain")
+    settings = workspace.settings
+    return Enhancer(stored, strength, settings.device, _STARTER_NAME, settings.threads)
 
 
 def model_with_id(workspace: Workspace, model_id: str) -> StoredModel | None:

@@ -120,7 +120,7 @@ def enhance(workspace: Workspace) -> None:
     A file that fails is named, and does not fail the run: the next one tries it again.
     """
     from mixrformer.data.layout import RAW, place_of
-    from mixrformer.enhancer import Enhancer, model_with_id
+    from mixrformer.enhancer import Enhancer, kept_starter, model_with_id
     from mixrformer.enhancing.batch import enhance_files
     from mixrformer.enhancing.jobs import Job, job_for, without_clashes
     from mixrformer.enhancing.records import DIGEST_LENGTH
@@ -146,8 +146,11 @@ def enhance(workspace: Workspace) -> None:
     workspace.enhanced.mkdir(exist_ok=True)
     orphans = follow_renames(workspace.enhanced, jobs)
 
-    model, strength = champion_version(workspace) or "starter", workspace.params().enhance.strength
-    enhancer = Enhancer.load(model, strength, workspace=workspace.root)
+    strength = workspace.params().enhance.strength
+    if version := champion_version(workspace):
+        enhancer = Enhancer.load(version, strength, workspace=workspace.root)
+    else:
+        enhancer = kept_starter(workspace, strength)
     options = Options(
         originals={job.source_hash[:DIGEST_LENGTH]: job.source for job in jobs},
         earlier_model=cache(partial(model_with_id, workspace)),

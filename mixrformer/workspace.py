@@ -96,6 +96,11 @@ class Workspace:
         """DVC's view of the registry: see `registry.snapshot`."""
         return self.root / "manifests" / "champion.json"
 
+    @property
+    def starter(self) -> Path:
+        """The starter model as this workspace first met it, whatever a later release ships."""
+        return self.state("starter.safetensors")
+
     def report(self, name: str) -> Path:
         return self.root / "reports" / name
 

@@ -51,6 +51,7 @@ def run(
         if retrain:
             from mixrformer.registry.lineage import request_retrain
 
+            workspace.starter.unlink(missing_ok=True)
             with opened_registry(workspace) as registry:
                 request_retrain(registry)
         _reproduce(workspace)

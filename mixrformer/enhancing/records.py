@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from mixrformer.files import digest, real_path
 from mixrformer.pictures.png import RECORD_CHUNK
 
 DIGEST_LENGTH = 16
@@ -45,6 +46,11 @@ class Record:
     def work(self) -> tuple[str, float, str, str]:
         """Two results with equal work have equal pixels."""
         return self.model, self.strength, self.options, self.source
+
+
+def place_digest(source: Path) -> str:
+    """A record's `source_path`."""
+    return digest(str(real_path(source)))
 
 
 def record_in(path: Path, anywhere: bool = False) -> Record | None:
@@ -97,6 +103,6 @@ def _find(data: mmap.mmap, anywhere: bool) -> re.Match[bytes] | None:
 
 def _digest(data: mmap.mmap, record: re.Match[bytes]) -> str:
     with memoryview(data) as view:
-        digest = hashlib.sha256(view[: record.start()])
-        digest.update(view[record.end() + _CHECKSUM_BYTES :])
-    return digest.hexdigest()[:DIGEST_LENGTH]
+        sha256 = hashlib.sha256(view[: record.start()])
+        sha256.update(view[record.end() + _CHECKSUM_BYTES :])
+    return sha256.hexdigest()[:DIGEST_LENGTH]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mixrformer.enhancing.jobs import Job
-from mixrformer.enhancing.records import DIGEST_LENGTH, is_intact, record_in
+from mixrformer.enhancing.records import DIGEST_LENGTH, Record, is_intact, place_digest, record_in
 from mixrformer.files import remove_empty_folders, walk
 from mixrformer.pictures.kinds import is_photo, is_video
 
@@ -16,7 +16,7 @@ def follow_renames(folder: Path, jobs: Sequence[Job]) -> list[Path]:
     """
     targets = {job.target for job in jobs}
     vacant = {
-        (job.source_hash[:DIGEST_LENGTH], job.target.suffix.lower()): job.target
+        (job.source_hash[:DIGEST_LENGTH], job.target.suffix.lower()): job
         for job in jobs
         if job.source_hash and not job.target.exists()
     }
@@ -25,16 +25,18 @@ def follow_renames(folder: Path, jobs: Sequence[Job]) -> list[Path]:
         if path in targets or not (is_photo(path) or is_video(path)):
             continue
         record = record_in(path) if vacant else None
-        target = record and vacant.get((record.source, path.suffix.lower()))
-        if (
-            record
-            and target
-            and not target.exists()
-            and (not record.seal or is_intact(path, record))
-        ):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            path.rename(target)
+        job = vacant.get((record.source, path.suffix.lower())) if record else None
+        if record and job and not job.target.exists() and _should_follow(path, record, job):
+            job.target.parent.mkdir(parents=True, exist_ok=True)
+            path.rename(job.target)
             remove_empty_folders(path.parent, folder)
         else:
             orphans.append(path)
     return orphans
+
+
+def _should_follow(path: Path, record: Record, job: Job) -> bool:
+    """Not if it is the result that a person has moved, or if they may have edited it."""
+    if record.source_path == place_digest(job.source):
+        return False
+    return is_intact(path, record) if record.seal else path.name == job.target.name

@@ -12,7 +12,15 @@ import numpy as np
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Job
 from mixrformer.enhancing.photos import enhance_photo
-from mixrformer.enhancing.records import DIGEST_LENGTH, UNSEALED, Record, is_intact, record_in, seal
+from mixrformer.enhancing.records import (
+    DIGEST_LENGTH,
+    UNSEALED,
+    Record,
+    is_intact,
+    place_digest,
+    record_in,
+    seal,
+)
 from mixrformer.errors import UserError
 from mixrformer.files import claimed, digest, file_hash, file_state, written_whole
 from mixrformer.model.stored import StoredModel
@@ -83,13 +91,13 @@ def _wanted_record(job: Job, engine: Engine, options: Options, shared: np.ndarra
     marks = [_NO_LOCATION] if options.remove_location else []
     if shared is not None:
         marks.append(f"shared {digest(shared.round(4).tolist())}")
-    place = str(job.source.resolve(strict=True))
+    place = place_digest(job.source)
     return Record(
         engine.model.id,
         float(engine.strength),
         ", ".join(marks),
         source=job.source_hash[:DIGEST_LENGTH],
-        source_path=digest(place),
+        source_path=place,
         source_state=digest([place, file_state(job.source)]),
         seal=UNSEALED,
     )

@@ -1,8 +1,10 @@
 """What `mixrformer models` tells of each version."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from mixrformer.data.manifests import TEST, Pair, Picture, read_manifest
+from mixrformer.errors import UserError
 from mixrformer.registry.runs import recent_runs
 from mixrformer.registry.versions import REJECTED, Registry, Version
 
@@ -64,7 +66,7 @@ def _withdrawn(registry: Registry, versions: list[Version]) -> dict[int, int]:
     present = {picture.sha256 for picture in read_manifest(manifest, Picture)}
     gone: dict[str, set[str | None]] = {}
     for version in versions:  # Parents come first.
-        if "data_digest" in version.tags:
+        with suppress(UserError):  # A version whose files are lost is still listed.
             pairs = registry.read(version, "pairs.parquet", lambda file: read_manifest(file, Pair))
             learnt = {pair.reference_sha256 for pair in pairs if pair.split != TEST}
             gone[str(version.number)] = learnt - present | gone.get(version.tags["parent"], set())

@@ -177,7 +177,7 @@ class Registry:
         if not model and marker.exists():
             raise UserError(
                 f"This workspace has registered models in {self.store.shown}, and they are gone. "
-                "Restore them from a backup (mlflow.db and mlartifacts/, by default), or start "
-                "again without them: mixrformer new-lineage"
+                "Restore them from a backup (mlflow.db and mlartifacts/, by default; an empty "
+                "mlartifacts/ is filled from ours), or start again: mixrformer new-lineage"
             )
         return model

@@ -1,14 +1,12 @@
 """Enhancing over HTTP."""
 
 import asyncio
-import tempfile
 from collections.abc import Callable
 from typing import IO, Annotated
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
-from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 from mixrformer.enhancing.engine import Engine, NonFiniteOutput
@@ -19,11 +17,7 @@ from mixrformer.pages import render
 from mixrformer.pictures.photo import Changes, TooLarge
 from mixrformer.pictures.reading import decode_photo
 from mixrformer.serving.guard import guarded
-
-_MAX_UPLOADS = 32  # At once. With the largest size, this bounds the disk that they take.
-_IN_MEMORY = 4 << 20  # Bytes of an upload. A larger one waits for its turn on disk.
-_STALL_SECONDS = 20
-_SLOWEST = 50_000  # Bytes a second, on average.
+from mixrformer.serving.uploads import Uploads
 
 
 def create_app(
@@ -34,7 +28,7 @@ def create_app(
     # The interactive API pages would load their scripts from other sites.
     app = FastAPI(title="MixRformer", docs_url=None, redoc_url=None)
     page = render("serve.html")
-    uploads = asyncio.Semaphore(_MAX_UPLOADS)
+    uploads = Uploads(max_bytes)
     slots = asyncio.Semaphore(threads)  # Bounds memory: only these are read and decoded.
 
     def engine_or_503() -> Engine:
@@ -54,7 +48,6 @@ def create_app(
 
     def enhanced(upload: IO[bytes], strength: float | None, remove_location: bool) -> Response:
         engine = engine_or_503()
-        upload.seek(0)
         data = upload.read()
         strength = engine.strength if strength is None else strength
         try:
@@ -78,33 +71,7 @@ def create_app(
         """The body is the picture's file; so is the answer."""
         if request.headers.get("content-type", "").startswith("multipart/"):
             raise HTTPException(415, "Send the file itself as the body: curl --data-binary @FILE")
-        if uploads.locked():
-            raise HTTPException(503, "Too many uploads are under way. Try again shortly.")
-        async with uploads:
-            with tempfile.SpooledTemporaryFile(_IN_MEMORY) as upload:
-                await _receive(request, upload, max_bytes)
-                async with slots:
-                    return await run_in_threadpool(enhanced, upload, strength, remove_location)
+        async with uploads.received(request) as upload, slots:
+            return await run_in_threadpool(enhanced, upload, strength, remove_location)
 
     return guarded(app, hosts)
-
-
-async def _receive(request: Request, upload: IO[bytes], max_bytes: int) -> None:
-    too_large = HTTPException(413, f"The picture is over the limit of {max_bytes // 10**6} MB.")
-    if int(request.headers.get("content-length", 0)) > max_bytes:
-        raise too_large
-    clock = asyncio.get_running_loop().time
-    start = clock()
-    try:
-        async with asyncio.timeout(_STALL_SECONDS) as timeout:
-            async for chunk in request.stream():
-                if upload.tell() + len(chunk) > max_bytes:
-                    raise too_large
-                upload.write(chunk)
-                on_time = start + upload.tell() / _SLOWEST
-                timeout.reschedule(min(clock(), on_time) + _STALL_SECONDS)
-    except TimeoutError:
-        closing = {"Connection": "close"}
-        raise HTTPException(408, "The upload stalled. Send it again.", closing) from None
-    except ClientDisconnect:
-        raise HTTPException(400, "The upload was broken off.") from None

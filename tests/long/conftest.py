@@ -8,6 +8,11 @@ from tests.processes import shell
 from tests.workspaces import set_params
 
 
+@pytest.fixture(autouse=True)
+def prefect_home_in_each_workspace(monkeypatch):
+    monkeypatch.delenv("PREFECT_HOME")
+
+
 @pytest.fixture
 def workspace(tmp_path, monkeypatch):
     """With one dive, and not yet run."""
@@ -16,7 +21,6 @@ def workspace(tmp_path, monkeypatch):
     make_dive(root / "data/reef", range(24))
     set_params(root, train={"steps": 30, "batch_size": 4, "start_from": "scratch"})
     monkeypatch.chdir(root)
-    monkeypatch.delenv("MIXRFORMER_THREADS")
     return root
 
 

@@ -1,13 +1,16 @@
 """SIGKILL at seeded moments. Each kill comes a random delay after a sign of the step to hit."""
 
+import os
 import random
 import shutil
+import signal
 import sqlite3
 import time
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from mixrformer import Enhancer
 from tests.making import load, make_dive, scene
@@ -60,7 +63,7 @@ def test_a_plain_run_finishes_after_a_kill_at_any_moment(
     set_params(workspace, train={"steps": 40, "start_from": "champion"})
     champions = set()
     for seed in range(KILLS):
-        root, log = shutil.copytree(workspace, tmp_path / f"{seed}"), tmp_path / f"{seed}.log"
+        root, log = shutil.copytree(workspace, tmp_path / f"{seed}", True), tmp_path / f"{seed}.log"
         monkeypatch.chdir(root)
         name, (sign, longest) = list(moments(log).items())[seed % 10]
         process = start(root, log, "mixrformer", "run")
@@ -86,3 +89,16 @@ def test_a_plain_run_finishes_after_a_kill_at_any_moment(
         assert not list(root.rglob("*.partial")), name
         champions.add(champion.model.id)
     assert len(champions) == 1  # Resumed or not, the weights are the same.
+
+
+def test_ctrl_c_in_training_says_stopped_and_leaves_no_process(workspace, tmp_path):
+    set_params(workspace, train={"steps": 100_000})
+    log = tmp_path / "log"
+    process = start(workspace, log, "mixrformer", "run")
+    wait_until(lambda: "Training the" in log.read_text())
+    family = psutil.Process(process.pid).children(recursive=True)
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.wait(30) == 130
+    assert log.read_text().splitlines()[-2].startswith("Training the")
+    assert log.read_text().splitlines()[-1].startswith("Stopped")
+    assert psutil.wait_procs(family, 5)[1] == []

@@ -84,6 +84,11 @@ def test_the_gate(trained, tmp_path):
         assert httpx.get(api).json()["registered_model"]["aliases"][0]["version"] == "1"
 
 
+def test_the_pipeline(trained):
+    (retrain,) = blocks("docs/pipeline.md")
+    assert "Version 2 was" in typed(trained, *retrain)
+
+
 def test_scheduling(workspace, tmp_path):
     """All but `systemctl`, which needs a login session."""
     home = {"%h/survey": workspace, "%h/mixrformer/.venv/bin": Path(sys.executable).parent}

@@ -5,8 +5,8 @@ import psutil
 
 from mixrformer.orchestration.servers import free_port
 from tests.making import make_dive
-from tests.processes import running, wait_until
-from tests.workspaces import models, runs, set_params
+from tests.processes import answers, running, wait_until
+from tests.workspaces import assert_results_are_the_champions, models, runs, set_params
 
 
 def test_a_slowly_copied_dive_trains_once_and_sigterm_leaves_nothing(workspace, tmp_path):
@@ -35,3 +35,16 @@ def test_a_slowly_copied_dive_trains_once_and_sigterm_leaves_nothing(workspace, 
         schedule.wait(30)
         assert psutil.wait_procs(family, 5)[1] == []
     assert "Traceback" not in log.read_text()
+
+
+def test_after_a_kill_of_the_schedule_alone_the_next_one_takes_its_port(workspace, tmp_path):
+    log, port = tmp_path / "schedule.log", free_port()
+    command = "mixrformer", "schedule", "--every", "1h", "--port", port
+    with running(workspace, log, *command, MIXRFORMER_SETTLE_SECONDS="0") as first:
+        wait_until(lambda: "Training the" in log.read_text())
+        first.kill()
+        wait_until(lambda: not answers(port), 10)
+        with running(workspace, tmp_path / "next.log", *command, MIXRFORMER_SETTLE_SECONDS="0"):
+            wait_until(lambda: "up to date" in (tmp_path / "next.log").read_text())
+    assert [model["champion"] for model in models()] == [True]
+    assert_results_are_the_champions()

@@ -25,9 +25,6 @@ def page(tmp_path, monkeypatch):
     """The blocks that a clone types, with the addresses of servers that the first block started."""
     if not (shutil.which("initdb") and shutil.which("weed")):
         pytest.fail(f"This needs PostgreSQL and SeaweedFS on PATH: see {PAGE}")
-    for who in ("AUTHOR", "COMMITTER"):
-        monkeypatch.setenv(f"GIT_{who}_NAME", "test")
-        monkeypatch.setenv(f"GIT_{who}_EMAIL", "test")
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     shell(tmp_path, "git", "init", "--bare", "--initial-branch=master", "origin.git")
     ports = free_port(), free_port()

@@ -77,6 +77,14 @@ def test_the_registry_is_restored(workspace, damage):
     assert Enhancer.load().name == "version 1"
 
 
+def test_a_registry_that_is_all_gone_comes_back_when_asked(workspace):
+    Path("mlflow.db").unlink()
+    shutil.rmtree("mlartifacts")
+    assert "an empty mlartifacts/ is filled" in run(status=1)
+    Path("mlartifacts").mkdir()
+    assert Enhancer.load().name == "version 1"
+
+
 def test_a_damaged_registry_without_a_backup_names_the_remedy(workspace):
     cut_short("mlflow.db")
     shutil.rmtree(".mixrformer/backups")

@@ -14,6 +14,7 @@ from tests.workspaces import (
     contents,
     dvc,
     make_champion,
+    registry,
     run,
     runs,
     set_params,
@@ -69,6 +70,25 @@ def test_new_code_is_seen_and_only_offers_a_retrain(workspace, tmp_path, monkeyp
 
     assert "Version 2 was" in run("--retrain")
     assert "on offer" not in run()
+
+
+def test_a_newer_starter_is_only_offered(workspace, monkeypatch, model_file):
+    registry().set_champion(None)
+    assert "With the starter model: 27 files enhanced" in run()
+    monkeypatch.setattr("mixrformer.enhancer.STARTER", model_file)
+    text = command("stage", "enhance").text
+    assert "A newer starter model is on offer" in text
+    assert "0 files enhanced" in text
+    set_params(workspace, train={"steps": 1})
+    assert "With the starter model: 27 files enhanced" in run("--retrain")
+
+
+def test_a_result_that_a_person_moved_stays_there(workspace):
+    set_params(workspace, enhance={"strength": 0.5})
+    run()
+    Path("enhanced/reef/raw/0.png").rename("enhanced/best.png")
+    assert "1 file enhanced" in run()
+    assert Path("enhanced/best.png").exists()
 
 
 def test_an_edited_result_is_kept_and_named(workspace, model):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from mixrformer.serving import app
+from mixrformer.serving import uploads
 from mixrformer.serving.app import create_app
 from mixrformer.serving.guard import LOOPBACK_NAMES
 from tests.making import load, save
@@ -50,17 +50,21 @@ def test_a_page_of_another_origin_is_refused(client, picture):
 
 
 def test_stalled_uploads_are_bounded_and_timed_out(engine, monkeypatch):
-    monkeypatch.setattr(app, "_STALL_SECONDS", 0.3)
-    monkeypatch.setattr(app, "_MAX_UPLOADS", 8)
+    monkeypatch.setattr(uploads, "_STALL_SECONDS", 0.3)
     server, megabyte = create_app(lambda: engine, 250 * 10**6, 2, LOOPBACK_NAMES), bytes(1 << 20)
+
+    reading, at_once = set(), []
 
     async def upload(ending):
         parts, answer = [{"type": "http.request", "body": megabyte, "more_body": True}] * 20, []
 
         async def receive():
+            reading.add(id(answer))
+            at_once.append(len(reading))
             return parts.pop() if parts else ending or await asyncio.Event().wait()
 
         async def send(message):
+            reading.discard(id(answer))
             answer.append(message)
 
         scope = {"type": "http", "method": "POST", "path": "/enhance", "query_string": b""}
@@ -68,11 +72,12 @@ def test_stalled_uploads_are_bounded_and_timed_out(engine, monkeypatch):
         return answer[0]["status"]
 
     async def all_at_once():
-        return await asyncio.gather(upload({"type": "http.disconnect"}), *map(upload, [None] * 9))
+        return await asyncio.gather(upload({"type": "http.disconnect"}), *map(upload, [None] * 8))
 
     tracemalloc.start()
     statuses = asyncio.run(all_at_once())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert statuses == [400, *[408] * 8, 503]
+    assert statuses == [400, *[408] * 8]
+    assert max(at_once) == 4
     assert peak < 20 << 20  # They sent 180 MB.
