@@ -158,9 +158,8 @@ def enhance(workspace: Workspace) -> None:
     tally = enhance_files(jobs, enhancer, options)
     if jobs:
         events.message(f"With {enhancer.name}: {tally}. The results are in enhanced/.")
-    notes = [f"{path} is an orphan: no original in use has that name" for path in orphans]
     notes = [
-        note.replace(f"{workspace.root}/", "") for note in tally.failures + tally.edits + notes
+        note.replace(f"{workspace.root}/", "") for note in tally.failures + tally.edits + orphans
     ]
     events.listing(notes, "in reports/results.txt")
     write_text(workspace.report("results.txt"), "".join(f"{note}\n" for note in notes))

@@ -33,7 +33,7 @@ class Tally:
     @property
     def edits(self) -> list[str]:
         return [
-            f"{job.target} was edited, and is kept; move or delete it to have it made again"
+            f"{job.target} was edited or damaged, and is kept; move or delete it to have it redone"
             for job in self.jobs[Outcome.EDITED]
         ]
 

@@ -17,7 +17,8 @@ from mixrformer.files import digest, real_path
 from mixrformer.pictures.png import RECORD_CHUNK
 
 DIGEST_LENGTH = 16
-UNSEALED = "0" * DIGEST_LENGTH
+_SIZE_DIGITS = 12
+UNSEALED = "0" * (DIGEST_LENGTH + _SIZE_DIGITS)
 _PATTERN = re.compile(rb'\{"mixrformer": (\{[^{}]{1,600}\})\}')
 _ENDS = 4 << 20  # All but a long video keep their metadata this near an end of the file.
 _CHECKSUM_BYTES = 4  # A PNG's checksum of the record follows it.
@@ -36,7 +37,7 @@ class Record:
     source_state: str = ""
     """A digest of its size and times, to spare reading it again."""
     seal: str | None = None
-    """A digest of the rest of the result's file. Results of 0.3.0 and before have none."""
+    """A digest of the rest of the result's file, then its size. 0.3.0 and before wrote none."""
 
     def encode(self) -> bytes:
         values = {name: value for name, value in asdict(self).items() if value is not None}
@@ -73,7 +74,7 @@ def seal(path: Path) -> None:
         assert found, f"the record was not written into {path}"
         start = found.start()
         sealed = found[0].replace(
-            f'"seal": "{UNSEALED}"'.encode(), f'"seal": "{_digest(data, found)}"'.encode()
+            f'"seal": "{UNSEALED}"'.encode(), f'"seal": "{_seal_of(data, found)}"'.encode()
         )
         if data[start - len(RECORD_CHUNK) : start] == RECORD_CHUNK:
             sealed += zlib.crc32(RECORD_CHUNK + sealed).to_bytes(_CHECKSUM_BYTES)
@@ -82,11 +83,17 @@ def seal(path: Path) -> None:
         file.write(sealed)
 
 
+def is_resized(path: Path, record: Record) -> bool:
+    """A sign of an edit that costs no reading. Nearly every edit changes a file's size."""
+    size = f"{path.stat().st_size:0{_SIZE_DIGITS}x}"
+    return bool(record.seal and not record.seal.endswith(size))
+
+
 def is_intact(path: Path, record: Record) -> bool:
     """Whether the file that holds `record` has not changed since it was sealed."""
     with _mapped(path) as data:
         found = _find(data, anywhere=True)
-        return bool(found and record.seal == _digest(data, found))
+        return bool(found and record.seal == _seal_of(data, found))
 
 
 @contextmanager
@@ -101,8 +108,8 @@ def _find(data: mmap.mmap, anywhere: bool) -> re.Match[bytes] | None:
     return found or (_PATTERN.search(data) if anywhere else None)
 
 
-def _digest(data: mmap.mmap, record: re.Match[bytes]) -> str:
+def _seal_of(data: mmap.mmap, record: re.Match[bytes]) -> str:
     with memoryview(data) as view:
         sha256 = hashlib.sha256(view[: record.start()])
         sha256.update(view[record.end() + _CHECKSUM_BYTES :])
-    return sha256.hexdigest()[:DIGEST_LENGTH]
+    return f"{sha256.hexdigest()[:DIGEST_LENGTH]}{len(data):0{_SIZE_DIGITS}x}"

@@ -17,6 +17,7 @@ from mixrformer.enhancing.records import (
     UNSEALED,
     Record,
     is_intact,
+    is_resized,
     place_digest,
     record_in,
     seal,
@@ -64,7 +65,7 @@ def update_result(job: Job, engine: Engine, options: Options, shared: np.ndarray
     if earlier and not job.source_hash and earlier.source_state == wanted.source_state:
         wanted = replace(wanted, source=earlier.source)
     if earlier and earlier.work == wanted.work:
-        return Outcome.UP_TO_DATE
+        return _current(job.target, earlier)
     if record_in(job.source):
         return Outcome.A_RESULT
     wanted = replace(wanted, source=wanted.source or short_hash(job.source))
@@ -103,6 +104,10 @@ def _wanted_record(job: Job, engine: Engine, options: Options, shared: np.ndarra
     )
 
 
+def _current(result: Path, record: Record) -> Outcome:
+    return Outcome.EDITED if is_resized(result, record) else Outcome.UP_TO_DATE
+
+
 def _reason_to_keep(job: Job, wanted: Record, engine: Engine, options: Options) -> Outcome | None:
     """None if the file at `job.target` can be made again, and so may be replaced."""
     earlier = record_in(job.target, anywhere=True)
@@ -111,11 +116,11 @@ def _reason_to_keep(job: Job, wanted: Record, engine: Engine, options: Options) 
         twin = job.source if content == wanted.source else options.originals.get(content)
         if not twin or job.target.samefile(twin):
             raise UserError(
-                f"{job.target} exists and is not one of our results; it was left as it is"
+                f"{job.target} exists and is not one of our results; move it to have one made"
             )
         return Outcome.UP_TO_DATE if twin == job.source and _is_copy(job.source, wanted) else None
     if earlier.work == wanted.work:
-        return Outcome.UP_TO_DATE
+        return _current(job.target, earlier)
     same_original = earlier.source == wanted.source or earlier.source_path == wanted.source_path
     if not (same_original or options.originals):
         raise UserError(f"{job.target} is the result of another file; use another output folder")

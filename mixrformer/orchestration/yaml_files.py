@@ -15,8 +15,14 @@ def parse_yaml(text: str) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
+    text = read_text(path)
+    if path.name == "data.dvc" and "<<<<<<<" in text:
+        raise UserError(
+            "data.dvc has a git conflict, as two people shared dives at once. Run `git checkout "
+            "--theirs data.dvc` and commit; then `mixrformer pull`, `mixrformer push`, and commit."
+        )
     try:
-        return parse_yaml(read_text(path))
+        return parse_yaml(text)
     except YAMLError as error:
         raise UserError(f"{path.name} is not valid YAML: {error}") from None
 

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from mixrformer.orchestration.yaml_files import read_yaml
 from tests.making import command, make_dive, save, scene
+from tests.processes import shell
 from tests.workspaces import contents, dvc, git, link_dive
 
 
@@ -43,7 +45,9 @@ def test_a_clone_follows_the_team_and_neither_keeps_a_second_copy(clone):
     save(Path("data/reef/reference/0.png"), scene(9)[1])
     Path("data/wreck é").unlink()
     assert "Pushed 1 file." in share()
-    assert "Fetched 1 file." in take()
+    text = take()
+    assert "Fetched 1 file." in text
+    assert "data/wreck é/raw/2.png was dropped by the team" in text
     assert contents(clone / "data") == contents("data")
     assert not (clone / "data/wreck é").exists()
     assert contents(".dvc/cache") == contents(clone / ".dvc/cache") == {}
@@ -71,5 +75,37 @@ def test_what_the_remote_lacks_or_holds_damaged_is_named(clone, tmp_path):
             stored.write_text("damaged")
     assert "is damaged" in take()
     assert not contents(clone / "data")
-    shutil.rmtree(tmp_path / "remote")
+    make_dive(Path("data/reef"), [5])
+    dvc("repro", "data.dvc")
+    git("commit", "-am", "Not pushed")
     assert "must run: mixrformer push" in take()
+
+
+def test_an_unplugged_remote_is_not_made_anew(clone, tmp_path):
+    (tmp_path / "remote").rename(tmp_path / "unplugged")
+    for name in ("push", "pull"):
+        assert "plug that in" in command(name).text
+    assert not contents(tmp_path / "remote")
+
+
+def test_dvc_gc_leaves_the_dives_on_the_remote(clone):
+    assert dvc("gc", "--workspace", "--cloud", "--force") == 0
+    shutil.rmtree(clone / "data")
+    assert "Fetched 8 files" in take()
+
+
+def test_a_push_never_drops_a_dive_that_was_not_fetched(clone, monkeypatch):
+    make_dive(Path("data/x theirs"), [5])
+    share()
+    monkeypatch.chdir(clone)
+    make_dive(Path("data/x ours"), [6])
+    share()
+    shell(clone, "git", "pull", "--no-rebase", status=1)
+    assert "git checkout --theirs data.dvc" in command("push").text
+    git("checkout", "--theirs", "data.dvc")
+    git("commit", "-am", "Merge")
+    assert "First run: mixrformer pull" in command("push").text
+    command("pull")
+    share()
+    outs = read_yaml(Path("data.dvc"))["outs"]
+    assert {"data/x ours", "data/x theirs"} <= {out["path"] for out in outs}

@@ -13,6 +13,7 @@ from tests.workspaces import (
     assert_results_are_the_champions,
     contents,
     dvc,
+    link_dive,
     make_champion,
     registry,
     run,
@@ -93,6 +94,7 @@ def test_a_result_that_a_person_moved_stays_there(workspace):
 
 def test_an_edited_result_is_kept_and_named(workspace, model):
     edited = edit("enhanced/reef/raw/0.png")
+    assert "enhanced/reef/raw/0.png was edited" in run()
     make_champion(model)
     for strength in (1, 0.5):
         set_params(workspace, enhance={"strength": strength})
@@ -110,6 +112,15 @@ def test_swapped_names_in_a_moved_workspace_are_redone(workspace):
     assert_results_are_the_champions()
 
 
+def test_results_follow_a_renamed_link(workspace, tmp_path):
+    link_dive("wreck", tmp_path / "disk")
+    set_params(workspace, enhance={"strength": 0.5})
+    run()
+    Path("data/wreck").rename("data/kelp")
+    assert "0 files enhanced, 27 already done" in run()
+    assert not Path("enhanced/wreck").exists()
+
+
 def test_results_follow_a_rename_and_orphans_are_named(workspace):
     edited = edit("enhanced/wreck/raw/24.png")
     Path("data/reef").rename("data/2025 reef")
@@ -118,6 +129,7 @@ def test_results_follow_a_rename_and_orphans_are_named(workspace):
     text = run()
     assert "1 file enhanced, 25 already done" in text
     assert (text.count("is an orphan"), len(runs())) == (2, 1)
+    assert text.count("may hold your own work") == 1
     assert not Path("enhanced/reef").exists()
     assert contents("enhanced/wreck/raw").keys() == {"24.png", "25.png"}
     assert Path("enhanced/wreck/raw/24.png").read_bytes() == edited
