@@ -74,8 +74,8 @@ def _rewrite_dvc_files(workspace: Workspace, stage_in_git: bool) -> None:
 
 
 def _has_old_stages(workspace: Workspace) -> bool:
-    stages = read_yaml(workspace.root / "dvc.yaml").get("stages", {})
-    return "manifests/pictures.parquet" in stages.get("ingest", {}).get("outs", [])
+    ingest = read_yaml(workspace.root / "dvc.yaml")["stages"].get("ingest")
+    return isinstance(ingest, dict) and "manifests/pictures.parquet" in (ingest.get("outs") or [])
 
 
 def _rewrite_stages(workspace: Workspace) -> None:

@@ -15,6 +15,7 @@ def parse_yaml(text: str) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
+    """`dvc.yaml` or `data.dvc`. DVC itself checks what lies under the top level."""
     text = read_text(path)
     if path.name == "data.dvc" and "<<<<<<<" in text:
         raise UserError(
@@ -22,9 +23,13 @@ def read_yaml(path: Path) -> Any:
             "--theirs data.dvc` and commit; then `mixrformer pull`, `mixrformer push`, and commit."
         )
     try:
-        return parse_yaml(text)
+        document = parse_yaml(text)
     except YAMLError as error:
         raise UserError(f"{path.name} is not valid YAML: {error}") from None
+    section, kind = ("outs", list) if path.suffix == ".dvc" else ("stages", dict)
+    if not isinstance(document, dict) or not isinstance(document.get(section), kind):
+        raise UserError(f"{path.name} has no `{section}:`. Mend it, or restore it from git.")
+    return document
 
 
 def write_yaml(path: Path, document: Any, indent_lists: bool = False) -> None:
