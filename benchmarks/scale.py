@@ -10,7 +10,7 @@ import typer
 from PIL import Image
 
 from benchmarks.making import FULL_HD, add_dive, new_workspace, write_video
-from benchmarks.measuring import MIXRFORMER, cost, header, row, shown
+from benchmarks.measuring import MIXRFORMER, cost, header, row, run, shown
 from mixrformer.data.demo.reef import simulate_pair
 from tests.oversized import capped, oversized
 
@@ -90,6 +90,23 @@ def addition(pictures: int = 10_000, added: int = 100) -> None:
         "First ingest", "Then pair and validate", f"All three with {added} more", "Of the ingest"
     )
     row(shown(first), shown(rest), shown(later), f"{later / first:.2f}")
+
+
+@app.command()
+def footprint(pairs: int = 100) -> None:
+    """What a new workspace takes on disk after a run, beside its dive of 27-megapixel JPEGs."""
+
+    def size(folder: Path) -> int:
+        return sum(path.lstat().st_size for path in folder.rglob("*") if not path.is_dir())
+
+    with tempfile.TemporaryDirectory() as scratch:
+        root = new_workspace(Path(scratch), steps=40)
+        add_dive(root / "data/reef", range(pairs), (4872, 5568))
+        run(MIXRFORMER, "run", cwd=root)
+        dives, results = size(root / "data"), size(root / "enhanced")
+        rest = size(root) - dives - results
+    header("Dives", "Results", "All else", "Without results, over the dives")
+    row(*(f"{part / 1e6:.0f} MB" for part in (dives, results, rest)), f"{1 + rest / dives:.3f}")
 
 
 if __name__ == "__main__":

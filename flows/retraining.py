@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from uuid import UUID
 
@@ -15,7 +16,7 @@ from prefect.client.schemas.sorting import FlowRunSort
 from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
 from prefect.schedules import Cron, Interval
-from prefect.states import Completed, Crashed, State
+from prefect.states import Completed, Crashed, Scheduled, State
 from prefect.types.entrypoint import EntrypointType
 
 from mixrformer import events
@@ -62,6 +63,8 @@ def retrain(root: Path, pull: bool = False) -> State:
             raise
         finally:
             send_alerts(workspace)
+        if name == "Waiting" and runtime.deployment.id:
+            _tick_within(UUID(runtime.deployment.id), workspace.settings.settle_seconds)
         events.message(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {_MESSAGES[name]}")
     return Completed(name=name, message=_MESSAGES[name])
 
@@ -131,10 +134,19 @@ def _close_dead_ticks(deployment_id: UUID) -> None:
             client.set_flow_run_state(run.id, Crashed(message="The schedule was killed."), True)
 
 
-def _tick_now(deployment_id: UUID) -> None:
-    """The first scheduled tick may be hours away."""
+def _tick_within(deployment_id: UUID, seconds: float) -> None:
+    """Add a tick, unless one is due by then. The next by the timetable may be a day away."""
+    due = datetime.now(UTC) + timedelta(seconds=seconds)
+    wanted = {
+        "deployment_id": {"any_": [deployment_id]},
+        "state": {"type": {"any_": ["SCHEDULED"]}},
+        "expected_start_time": {"before_": due},
+    }
     with get_client(sync_client=True) as client:
-        client.create_flow_run_from_deployment(deployment_id)
+        if not client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(wanted)):
+            client.create_flow_run_from_deployment(
+                deployment_id, state=Scheduled(scheduled_time=due)
+            )
 
 
 def deploy(workspace: Workspace, when: Timetable) -> None:
@@ -160,7 +172,7 @@ def deploy(workspace: Workspace, when: Timetable) -> None:
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
     if pool:
-        _tick_now(deployment.apply())  # type: ignore[arg-type]
+        _tick_within(deployment.apply(), 0)  # type: ignore[arg-type]
         events.message(
             f"The schedule is with the work pool {pool}. Its worker must run on this machine."
         )
@@ -170,7 +182,7 @@ def deploy(workspace: Workspace, when: Timetable) -> None:
         runner = Runner(name=deployment.name, limit=1)
         deployment_id = await runner.aadd_deployment(deployment)
         await asyncio.to_thread(_close_dead_ticks, deployment_id)
-        await asyncio.to_thread(_tick_now, deployment_id)
+        await asyncio.to_thread(_tick_within, deployment_id, 0)
         events.message("The schedule is running. Copy dives into data/; stop with Ctrl-C.")
         await runner.start()
 

@@ -14,7 +14,7 @@ import psutil
 
 from mixrformer import Enhancer
 from tests.making import load, make_dive, scene
-from tests.processes import kill_group, shell, start, wait_until
+from tests.processes import kill_group, running, shell, start, wait_until
 from tests.workspaces import models, runs, set_params
 
 KILLS = 30
@@ -94,11 +94,12 @@ def test_a_plain_run_finishes_after_a_kill_at_any_moment(
 def test_ctrl_c_in_training_says_stopped_and_leaves_no_process(workspace, tmp_path):
     set_params(workspace, train={"steps": 100_000})
     log = tmp_path / "log"
-    process = start(workspace, log, "mixrformer", "run")
-    wait_until(lambda: "Training the" in log.read_text())
-    family = psutil.Process(process.pid).children(recursive=True)
-    os.killpg(process.pid, signal.SIGINT)
-    assert process.wait(30) == 130
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    with running(workspace, log, "mixrformer", "run") as process:
+        wait_until(lambda: "Training the" in log.read_text())
+        family = psutil.Process(process.pid).children(recursive=True)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(30) == 130
+        assert psutil.wait_procs(family, 5)[1] == []
     assert log.read_text().splitlines()[-2].startswith("Training the")
     assert log.read_text().splitlines()[-1].startswith("Stopped")
-    assert psutil.wait_procs(family, 5)[1] == []

@@ -1,3 +1,4 @@
+import os
 import time
 from pathlib import Path
 
@@ -35,6 +36,14 @@ def test_a_slowly_copied_dive_trains_once_and_sigterm_leaves_nothing(workspace, 
         schedule.wait(30)
         assert psutil.wait_procs(family, 5)[1] == []
     assert "Traceback" not in log.read_text()
+
+
+def test_a_dive_is_taken_once_it_lies_still_and_not_a_day_later(workspace, tmp_path):
+    log, command = tmp_path / "log", ("mixrformer", "schedule", "--every", "1d")
+    with running(workspace, log, *command, "--port", free_port(), MIXRFORMER_SETTLE_SECONDS="10"):
+        wait_until(lambda: os.utime("data/reef/raw") or "a later tick" in log.read_text())
+        wait_until(lambda: "up to date" in log.read_text())
+    assert_results_are_the_champions()
 
 
 def test_after_a_kill_of_the_schedule_alone_the_next_one_takes_its_port(workspace, tmp_path):

@@ -39,7 +39,7 @@ def test_a_manual_run_a_scheduled_run_and_a_rollback_at_once(workspace, tmp_path
     assert "Version 1 is the champion again" in shell(workspace, "mixrformer", "rollback")
     assert (manual.wait(), tick.wait()) == (0, 0)
     assert "Waiting for another run" in (tmp_path / "tick").read_text()
-    assert "Nothing new to train" in (tmp_path / "tick").read_text()
+    assert "Nothing is new" in (tmp_path / "tick").read_text()
 
     first, _, third = runs()
     assert registry().champion().tags["replaced"] == "1"
