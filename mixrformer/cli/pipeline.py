@@ -1,6 +1,6 @@
 """Commands that make a workspace and run its pipeline."""
 
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -74,10 +74,8 @@ def _reproduce(workspace: Workspace) -> None:
             events.message(str(error))
     try:
         for name in dvc.stage_names(workspace):
-            # A stage with a command draws its own progress.
-            with events.activity("Hashing data/") if name == "data.dvc" else nullcontext():
-                if not dvc.reproduce(workspace, name):
-                    _say_what_stands(workspace, name)
+            if not dvc.reproduce(workspace, name):
+                _say_what_stands(workspace, name)
     except dvc.StageFailed:
         raise typer.Exit(1) from None
     dives = {file.parts[0] for file in inventory.files}

@@ -30,8 +30,7 @@ def is_configured(workspace: Workspace) -> bool:
 def push(workspace: Workspace) -> None:
     """Record `data/` in `data.dvc`, and upload what the remote lacks."""
     track_data(workspace, Inventory.take(workspace.data))
-    with events.activity("Hashing data/"):
-        reproduce(workspace, "data.dvc")
+    reproduce(workspace, "data.dvc")
     outputs = recorded_outputs(read_yaml(workspace.data_file))
     with opened_remote(workspace) as remote:
         for md5 in remote.committed().values():
