@@ -22,7 +22,11 @@ from mixrformer.registry.database import NAME, connect, relocate
 from mixrformer.workspace import Workspace
 
 _KIND = {"mlflow.experimentKind": "custom_model_development"}  # Else its pages are for chatbots.
-_NO_ANSWER = ("Max retries exceeded", "timed out", "database is locked", "connection failed")
+# MLflow tells its HTTP failures, and those of SQLite and PostgreSQL, apart in words alone.
+_NO_ANSWER = (
+    *("failed with exception", "failed with timeout", "Max retries exceeded"),
+    *("database is locked", "psycopg.OperationalError"),
+)
 _VIEW = "workflowType=machine_learning"
 
 logging.getLogger("alembic").setLevel(logging.ERROR)

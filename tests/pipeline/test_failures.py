@@ -137,7 +137,8 @@ def test_an_alert_that_was_refused_waits_for_the_next_run(workspace, monkeypatch
 
 
 def test_prefect_retries_a_task_while_the_store_does_not_answer(workspace, monkeypatch):
-    failing_once(monkeypatch, decision, "evaluate", MlflowException("Max retries exceeded"))
+    broken_off = MlflowException("API request to x failed with exception Connection broken")
+    failing_once(monkeypatch, decision, "evaluate", broken_off)
     set_params(workspace, train={"steps": 1})
     assert "Version 2 was rejected" in stages("train")
 
