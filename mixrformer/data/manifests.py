@@ -73,6 +73,10 @@ class Pair:
     """Why the splitting rules keep this pair from both training and scoring."""
     framing: str | None = None
     """How the reference is framed: see `Likeness.framing`."""
+    alignment: bytes | None = None
+    """As `Alignment.of` reads it. None where the reference shows the raw picture's very frame."""
+    overlaps: str = ""
+    """The hashes of the other graded raw pictures that share seabed with this one, space apart."""
 
 
 @dataclass(frozen=True)
