@@ -9,8 +9,8 @@ from benchmarks.measuring import header, row
 from mixrformer import Enhancer
 from mixrformer.enhancing.torch_runner import TorchRunner
 from mixrformer.evaluation.metrics import psnr
-from mixrformer.evaluation.scoring import Resizing
 from mixrformer.evaluation.sets import folder_pairs
+from mixrformer.evaluation.viewing import Viewing
 from mixrformer.parallel import cores
 
 
@@ -18,8 +18,10 @@ def main(model: Path, dive: Path) -> None:
     fast, dive = Enhancer.load(model), dive.resolve()
     plain, scores = TorchRunner(fast.model, "cpu"), []
     for pair in folder_pairs(dive, cores()):
-        raw, reference = Resizing(256, square=256).read(dive.parent, pair)
-        scores.append([psnr(result, reference) for result in (fast(raw), plain(raw, 1))])
+        view = Viewing(256, square=256).view(dive.parent, pair)
+        scores.append(
+            [psnr(view.scored(r), view.reference) for r in (fast(view.raw), plain(view.raw, 1))]
+        )
     header("Pictures", "Fast path (dB)", "Plain torch (dB)")
     row(len(scores), *(f"{mean:.4f}" for mean in np.mean(scores, 0)))
 

@@ -88,13 +88,20 @@ def random_model(arch, seed=0, fill=None):
     from mixrformer.model.picture_model import PictureModel
 
     torch.manual_seed(seed)
-    network = PictureModel(arch).network
+    model = PictureModel(arch)
+    network, stages = model.network, {"look": model.look, "detail": model.detail}
     with torch.no_grad():
         for name, parameter in network.named_parameters():
             parameter += 0.01 * torch.randn_like(parameter)
             if name.endswith("head.bias"):
                 parameter[::4] = torch.tensor([0.3, -0.05, -0.1]) if fill is None else fill
     weights = {name: value.numpy() for name, value in network.state_dict().items()}
+    for prefix, stage in stages.items():
+        for parameter in stage.parameters() if stage else ():
+            parameter.data += (0.15 if prefix == "detail" else 0.06) * torch.randn_like(parameter)
+        weights |= (
+            {f"{prefix}.{k}": v.numpy() for k, v in stage.state_dict().items()} if stage else {}
+        )
     seen, waters = np.ones((2, 256), "i1"), np.arange(18, dtype="u1").reshape(2, 9)
     return with_graph(StoredModel(arch, weights, seen, waters))
 

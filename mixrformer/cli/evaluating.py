@@ -35,7 +35,8 @@ def evaluate(
     from mixrformer.evaluation import gate, sets, tables
     from mixrformer.evaluation.baselines import BASELINES
     from mixrformer.evaluation.results import results_in
-    from mixrformer.evaluation.scoring import Resizing, computed, score
+    from mixrformer.evaluation.scoring import computed, score
+    from mixrformer.evaluation.viewing import Viewing
     from mixrformer.files import write_text
     from mixrformer.params import Params
     from mixrformer.text import counted
@@ -55,7 +56,7 @@ def evaluate(
     sources += [(gate.NAMES[name], computed(method)) for name, method in BASELINES.items()]
     if len(dict(sources)) < len(sources):
         raise UserError("Two of the methods have one name. Give each once, or rename one.")
-    protocol = Resizing(params.gate.max_side, size)
+    protocol = Viewing(params.gate.max_side, size)
     scores = score(dict(sources), pairs, data, protocol, threads)
 
     notes = (

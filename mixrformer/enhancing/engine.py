@@ -1,21 +1,23 @@
 """The one inference entry: the gate, the commands, the server and MLflow all come through here."""
 
 import copy
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import onnxruntime
 
-from mixrformer.enhancing.pixels import apply_field, working_copy
+from mixrformer.enhancing.painting import Painter, through_srgb
+from mixrformer.enhancing.pixels import sample_places, working_copy
 from mixrformer.errors import UserError
 from mixrformer.model.stored import StoredModel
 from mixrformer.parallel import cores
+from mixrformer.pictures.gamut import Space
 from mixrformer.pictures.orientation import as_stored, upright
 
 if TYPE_CHECKING:
     from mixrformer.enhancing.torch_runner import TorchRunner
 
-_IDENTITY = np.eye(3, 4, dtype=np.float32).ravel()
 _TYPES = ("uint8", "uint16", "float16", "float32", "float64")
 _FLOAT_RANGE = (-1.0, 4.0)  # Room for highlights and overshoot; 0..255 is a mistake.
 
@@ -49,6 +51,7 @@ class Engine:
             options.intra_op_num_threads = 1  # Too small to share out.
             options.log_severity_level = 3
             self._session = onnxruntime.InferenceSession(model.graph, options)
+            self._painter = Painter(model)
 
     def with_model(self, model: StoredModel, strength: float) -> "Engine":
         """An engine for another model, on the same device and threads."""
@@ -85,10 +88,12 @@ class Engine:
         orientation: int = 1,
         strength: float | None = None,
         field: np.ndarray | None = None,
+        space: Space | None = None,
     ) -> None:
         """Enhance contiguous (H, W, 3 or 4) pixels into `out`, which may be the same array.
 
-        The network sees them upright. A `field` for the upright picture replaces the model's own.
+        The model sees them upright. A `field` for the upright picture replaces the model's own.
+        `space` is their colour space, unless that is sRGB.
         """
         strength = self.strength if strength is None else checked(strength)
         low, high = _FLOAT_RANGE
@@ -96,25 +101,36 @@ class Engine:
             raise UserError("float pixels must be finite and scaled to 0..1")
         if strength == 0:
             out[:] = stored
-        elif field is None and self._torch:
+        elif self.native and space:
+            through_srgb(
+                space,
+                stored,
+                out,
+                (0, 1),
+                partial(self.correct, orientation=orientation, strength=strength),
+            )
+        elif self._torch and field is None and not space:
             result = self._torch(upright(stored[..., :3], orientation), strength)
             if result is None:
                 raise NonFiniteOutput
             out[..., :3], out[..., 3:] = as_stored(result, orientation), stored[..., 3:]
         else:
             if field is None:
-                field = self.field(self.working_copy(upright(stored, orientation)))
-            field = _IDENTITY + np.float32(strength) * (field - _IDENTITY)
-            apply_field(
-                np.ascontiguousarray(as_stored(field, orientation)), stored, out, self.threads
+                field = self.field(self.working_copy(upright(stored, orientation), space))
+            self._painter.paint(
+                as_stored(field, orientation), stored, out, strength, space, self.threads
             )
 
-    def working_copy(self, picture: np.ndarray) -> np.ndarray:
-        assert self.model.arch.working_size
-        return working_copy(picture, self.model.arch.working_size)
+    def working_copy(self, picture: np.ndarray, space: Space | None = None) -> np.ndarray:
+        side = self.model.arch.working_size
+        assert side
+        if space:
+            samples = picture[np.ix_(*sample_places(picture.shape, side))]
+            picture = space.to_extended(samples).clip(0, 1)
+        return working_copy(picture, side)
 
     def field(self, small: np.ndarray) -> np.ndarray:
-        """A working copy -> its (G, G, 12) field."""
+        """A working copy -> its (G, G, channels) field."""
         (field,) = self._session.run(None, {"small": small[None]})
         if not np.isfinite(field).all():
             raise NonFiniteOutput

@@ -1,17 +1,16 @@
 """Enhancing a decoded photo, in its own colour space and orientation."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from mixrformer import events
 from mixrformer.enhancing.engine import Engine
-from mixrformer.enhancing.pixels import recolour
 from mixrformer.errors import FILE_ERRORS
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures import colour
+from mixrformer.pictures.gamut import space_of
 from mixrformer.pictures.levels import to_unit
 from mixrformer.pictures.photo import Photo
 from mixrformer.pictures.reading import read_picture
@@ -25,13 +24,8 @@ def enhance_photo(
 ) -> None:
     """Changes `photo.pixels` in place."""
     profile = colour.foreign_profile(photo.metadata)
-    strength = engine.strength if strength is None else strength
-    if not profile or strength == 0:
-        engine.correct(photo.pixels, photo.pixels, photo.orientation, strength, field)
-        return
-    recolour(photo.pixels, partial(colour.to_srgb, profile=profile))
-    engine.correct(photo.pixels, photo.pixels, photo.orientation, strength, field)
-    recolour(photo.pixels, partial(colour.from_srgb, profile=profile))
+    space = space_of(profile) if profile else None
+    engine.correct(photo.pixels, photo.pixels, photo.orientation, strength, field, space)
 
 
 def shared_field(paths: Sequence[Path], engine: Engine) -> np.ndarray | None:

@@ -34,7 +34,7 @@ class TorchRunner:
         with self._lock, torch.inference_mode(), exact:
             for (rows, inner_rows), (columns, inner_columns) in product(*spans):
                 tile = self._on_device(picture[rows, columns]) / top
-                result = tile.lerp(self.model(tile), strength)[0, :, inner_rows, inner_columns]
+                result = self.model(tile, strength=strength)[0, :, inner_rows, inner_columns]
                 if not result.isfinite().all():
                     return None
                 result = result.clamp(0, 1).permute(1, 2, 0) * top

@@ -31,6 +31,8 @@ class Finding:
 @dataclass(frozen=True)
 class Verdict:
     findings: list[Finding]
+    limits: Sequence[str] = ()
+    """What the evidence does not show."""
 
     @property
     def passed(self) -> bool:
@@ -38,8 +40,9 @@ class Verdict:
 
     @property
     def reasons(self) -> list[str]:
-        """The failures of a rejection; the evidence of a pass."""
-        return [finding.text for finding in self.findings if finding.passed == self.passed]
+        """The failures of a rejection, or the evidence of a pass; and then its limits."""
+        found = [finding.text for finding in self.findings if finding.passed == self.passed]
+        return [*found, *self.limits]
 
 
 def unseen(pairs: Sequence[Pair], seen: np.ndarray, similarity: float) -> list[Pair]:
@@ -49,15 +52,15 @@ def unseen(pairs: Sequence[Pair], seen: np.ndarray, similarity: float) -> list[P
     return [pair for pair in pairs if pair.scene not in tainted]
 
 
-def too_few(fair: Sequence[Pair], tests: Sequence[Pair], params: GateParams) -> Finding | None:
+def too_few(fair: Sequence[Pair], tests: Sequence[Pair], fewest: int) -> Finding | None:
     scenes = len({pair.scene for pair in fair})
-    if scenes >= params.min_test_scenes:
+    if scenes >= fewest:
         return None
     return Finding(
         False,
         f"No fair test is possible: {len(tests) - len(fair)} of the {len(tests)} test pictures, or "
         f"their near-duplicates, taught one of the models or an ancestor. That leaves {scenes} "
-        f"scenes, and the gate needs {params.min_test_scenes}. Grade new scenes, or train from "
+        f"scenes, and the gate needs {fewest}. Grade new scenes, or train from "
         "scratch against the baselines alone with `mixrformer new-lineage`.",
     )
 

@@ -6,6 +6,23 @@ from typing import Any
 SAMPLES = 8
 """A pixel of the working copy is the mean of SAMPLES x SAMPLES pixels of the picture."""
 
+# The sizes of the look and of the detail stage.
+LOOK_GRID = 32
+KNOTS = tuple(1.25 * (i / 12) ** 1.3 for i in range(12))
+"""The levels at which the tone curve may bend: closer in the shadows, and on past white."""
+HUE_UNITS = 12
+TOE = 0.045
+"""Below this level, light is about proportional to the level, and above it to its square."""
+BANDS = 4
+DETAIL_REACH = 2**BANDS - 1
+"""A pixel's detail depends on the pixels this near to it."""
+FAINT = (2 / 255, 8 / 255)
+"""A band's parts under each of these levels have gains of their own."""
+TEXTURED = (1 / 255, 3 / 255)
+"""So have the places where the finest detail is stronger than each of these."""
+OPPONENTS = ((0.25, 0.5, 0.25), (1.0, -1.0, 0.0), (0.0, -1.0, 1.0))
+"""From RGB to luma and two colour differences."""
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -36,6 +53,14 @@ class Architecture:
     """Predict a colour matrix for each place, beside the change in colour."""
     members: int = 1
     """Networks whose results are averaged."""
+
+    # What training found the grades to need. A recipe sets none of these.
+    look: bool = False
+    """The colour transfer is followed by a look."""
+    network: bool = True
+    """False where the look alone does as well."""
+    detail: bool = False
+    """The result is denoised and sharpened, at native scale."""
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Architecture":

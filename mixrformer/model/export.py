@@ -60,7 +60,7 @@ class _Pixels(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         picture = pixels.float().permute(2, 0, 1)[None] / self.white
-        blended = picture + self.strength * (self.model(picture) - picture)
+        blended = self.model(picture, strength=self.strength)
         scaled = blended.clamp(0, 1)[0].permute(1, 2, 0) * self.white
         return (scaled if pixels.is_floating_point() else scaled.round()).to(pixels.dtype)
 

@@ -4,11 +4,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mixrformer.model.architecture import SAMPLES, Architecture
+from mixrformer.model.architecture import LOOK_GRID, SAMPLES, Architecture
+from mixrformer.model.detail import Detail
 from mixrformer.model.ensemble import Ensemble
+from mixrformer.model.look import Look
 from mixrformer.model.network import MixRformer
 from mixrformer.model.stored import StoredModel
-from mixrformer.model.transfer import FieldFit, apply_field
+from mixrformer.model.transfer import FieldFit, apply_maps
 
 
 def working_copy(picture: Tensor, side: int) -> Tensor:
@@ -21,16 +23,24 @@ def working_copy(picture: Tensor, side: int) -> Tensor:
 
 
 class FieldModel(nn.Module):
-    """The network and the fit: a working copy -> its field."""
+    """A working copy -> its field: (B, 12, G, G), and with a look (B, 18, G, G) on its grid."""
 
-    def __init__(self, network: nn.Module, side: int) -> None:
+    def __init__(self, network: nn.Module | None, look: Look | None, side: int) -> None:
         super().__init__()
-        self.network, self.fit = network, FieldFit(side)
+        self.network, self.look, self.fit = network, look, FieldFit(side)
 
     def forward(self, small: Tensor) -> Tensor:
-        output = self.network(small)
-        with torch.autocast(small.device.type, enabled=False):  # The fit needs full precision.
-            return self.fit(small, output.float())
+        output = self.network(small) if self.network else None
+        with torch.autocast(small.device.type, enabled=False):  # These need full precision.
+            if output is None:
+                maps = torch.eye(3, 4, device=small.device).view(1, 12, 1, 1)
+                maps = maps.expand(small.shape[0], -1, -1, -1)
+            else:
+                maps = self.fit(small, output.float())
+            if not self.look:
+                return maps
+            maps = F.interpolate(maps, (LOOK_GRID, LOOK_GRID), mode="bilinear")
+            return torch.cat([maps, self.look.field(small)], 1)
 
 
 class PictureModel(nn.Module):
@@ -39,19 +49,59 @@ class PictureModel(nn.Module):
     def __init__(self, arch: Architecture) -> None:
         super().__init__()
         self.side = arch.working_size
-        self.network = Ensemble(arch) if arch.members > 1 else MixRformer(arch)
-        self.field = FieldModel(self.network, self.side) if self.side else None
+        network = Ensemble if arch.members > 1 else MixRformer
+        self.network = network(arch) if arch.network else nn.Identity()
+        self.look = Look(self.side).requires_grad_(False) if arch.look and self.side else None
+        self.detail = Detail() if arch.detail else None
+        self.field = None
+        if self.side:
+            self.field = FieldModel(self.network if arch.network else None, self.look, self.side)
 
     @classmethod
     def of(cls, stored: StoredModel) -> "PictureModel":
+        return cls.with_weights(
+            stored.arch, {k: torch.tensor(v) for k, v in stored.weights.items()}
+        )
+
+    @classmethod
+    def with_weights(cls, arch: Architecture, weights: dict[str, Tensor]) -> "PictureModel":
+        """Weights that are not named "look.*" or "detail.*" are the network's."""
         with torch.random.fork_rng([]):  # Loading must not disturb the caller's random numbers.
-            model = cls(stored.arch)
-        model.network.load_state_dict({k: torch.tensor(v) for k, v in stored.weights.items()})
+            model = cls(arch)
+        rest = dict(weights)
+        for prefix, part in ("look.", model.look), ("detail.", model.detail):
+            names = [name for name in rest if name.startswith(prefix)]
+            if part:
+                part.load_state_dict({name.removeprefix(prefix): rest.pop(name) for name in names})
+        model.network.load_state_dict(rest)
         return model.eval()
 
-    def forward(self, picture: Tensor, small: Tensor | None = None) -> Tensor:
+    def forward(self, picture: Tensor, small: Tensor | None = None, strength: float = 1) -> Tensor:
         """`small` is the working copy, where the caller has it."""
-        if not (self.field and self.side):
-            return self.network(picture)
-        field = self.field(working_copy(picture, self.side) if small is None else small)
-        return apply_field(field, picture)
+        if self.field and self.side:
+            field = self.field(working_copy(picture, self.side) if small is None else small)
+            result = self.coloured(
+                picture, F.interpolate(field, picture.shape[2:], mode="bilinear")
+            )
+        else:
+            result = self.network(picture)
+        if strength != 1:
+            result = picture + strength * (result - picture)
+        return self.detail(result.clamp(0, 1), strength) if self.detail else result
+
+    def clamped(self, result: Tensor) -> Tensor:
+        """To sRGB, or as far past it as the look's grades went."""
+        return (
+            result.clamp(self.look.reach[0], self.look.reach[1])
+            if self.look
+            else result.clamp(0, 1)
+        )
+
+    def coloured(self, picture: Tensor, maps: Tensor) -> Tensor:
+        """`maps` is the field at each pixel of the picture."""
+        mapped = apply_maps(maps[:, :12], picture)
+        if not self.look:
+            return mapped
+        with torch.autocast(picture.device.type, enabled=False):
+            inputs = (x.permute(0, 2, 3, 1) for x in (mapped, maps[:, 12:15], maps[:, 15:]))
+            return self.look(*inputs).permute(0, 3, 1, 2)

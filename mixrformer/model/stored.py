@@ -16,7 +16,7 @@ from mixrformer.errors import UserError
 from mixrformer.files import written_whole
 from mixrformer.model.architecture import Architecture
 
-FORMAT = 2
+FORMAT = 3
 STARTER = Path(__file__).with_name("starter.safetensors")
 _WEIGHTS = "weights."
 _BLANK = bytes(2048)  # Half a disk block: one may straddle two tensors.
@@ -33,7 +33,7 @@ class StoredModel:
     facts: dict[str, Any] = field(default_factory=dict)
     """How it was made: the data's digest, the settings, the code's version."""
     graph: bytes = b""
-    """The network and the fit as ONNX, from a working copy to a field. Empty at native size."""
+    """The model as ONNX, from a working copy to its field. Empty at native size."""
 
     @cached_property
     def id(self) -> str:
@@ -42,6 +42,11 @@ class StoredModel:
         for name in sorted(self.weights):
             digest.update(self.weights[name].tobytes())
         return digest.hexdigest()[:16]
+
+    def part(self, name: str) -> dict[str, np.ndarray]:
+        """The weights of the "look" or of the "detail". Empty if the model has none."""
+        inside = (item for item in self.weights.items() if item[0].startswith(f"{name}."))
+        return {full_name.removeprefix(f"{name}."): value for full_name, value in inside}
 
     def save(self, path: Path) -> None:
         tensors = {_WEIGHTS + name: value for name, value in self.weights.items()}

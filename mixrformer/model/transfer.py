@@ -48,6 +48,14 @@ def fit_global(before: Tensor, after: Tensor) -> Tensor:
     return _maps(*_solve(moments, _GLOBAL_RIDGE))[..., None]
 
 
+def blur_matrix(cells: int, sigma: float) -> Tensor:
+    """A row of cells times this matrix is that row with a Gaussian blur."""
+    distance = torch.arange(cells)[:, None] - torch.arange(cells)
+    blur = (-0.5 * (distance / sigma) ** 2).softmax(0)
+    # Far weights would be denormal numbers, which processors multiply very slowly.
+    return blur * (blur > 1e-6)
+
+
 class FieldFit(nn.Module):
     """A guided filter: two (B, 3, S, S) pictures -> the smooth field from one to the other."""
 
@@ -56,10 +64,7 @@ class FieldFit(nn.Module):
     def __init__(self, side: int) -> None:
         super().__init__()
         self.cell = side // GRID
-        distance = torch.arange(GRID)[:, None] - torch.arange(GRID)
-        blur = (-0.5 * (distance / _BLUR) ** 2).softmax(0)
-        # Far weights would be denormal numbers, which processors multiply very slowly.
-        self.register_buffer("blur", blur * (blur > 1e-6), persistent=False)
+        self.register_buffer("blur", blur_matrix(GRID, _BLUR), persistent=False)
 
     def forward(self, before: Tensor, after: Tensor) -> Tensor:
         cells = F.avg_pool2d(_moments(before, after), self.cell)
@@ -71,8 +76,7 @@ class FieldFit(nn.Module):
         return self.blur.t() @ cells @ self.blur
 
 
-def apply_field(field: Tensor, picture: Tensor) -> Tensor:
-    """Map each pixel of (B, 3, H, W) by the field, interpolated bilinearly. Not clamped."""
-    maps = F.interpolate(field, picture.shape[2:], mode="bilinear")
+def apply_maps(maps: Tensor, picture: Tensor) -> Tensor:
+    """Map each pixel of (B, 3, H, W) by its own map in (B, 12, H, W). Not clamped."""
     red, green, blue, offset = maps.reshape(-1, 3, 4, *picture.shape[2:]).unbind(2)
     return red * picture[:, :1] + green * picture[:, 1:2] + blue * picture[:, 2:] + offset

@@ -33,6 +33,11 @@ def from_srgb(pixels: np.ndarray, profile: bytes) -> np.ndarray:
     return _convert(pixels, imagecodecs.cms_profile("srgb"), profile, "rgb")
 
 
+def to_linear_srgb(pixels: np.ndarray, profile: bytes) -> np.ndarray:
+    """Float pixels are not clipped."""
+    return _convert(pixels, profile, imagecodecs.cms_profile("linearrgb"), "rgb")
+
+
 def _convert(pixels: np.ndarray, source: bytes, target: bytes, colorspace: str) -> np.ndarray:
     try:
         return imagecodecs.cms_transform(

@@ -97,14 +97,24 @@ def as_shown(photo: Photo, size: tuple[int, int] | None = None) -> np.ndarray:
 
 def read_picture(path: Path, size: tuple[int, int] | None = None) -> np.ndarray:
     """A photo as `as_shown` gives it, or a video's frame. Errors name the file."""
+    pixels, profile = read_unconverted(path, size)
+    pixels = resize(pixels, size) if size else pixels
+    return colour.to_srgb(pixels, profile) if profile else pixels
+
+
+def read_unconverted(
+    path: Path, at_least: tuple[int, int] | None = None
+) -> tuple[np.ndarray, bytes | None]:
+    """The upright (H, W, 3) pixels of a photo or a frame, and their profile unless it is sRGB."""
     file, seconds = file_and_time(str(path))
     try:
         if seconds is not None:
             from mixrformer.pictures.video import read_frame
 
-            frame = read_frame(Path(file), seconds)
-            return resize(frame, size) if size else frame
-        # Twice the size, so that the result is Pillow's resize and not the decoder's.
-        return as_shown(read_photo(path, 2 * max(size) if size else None), size)
+            return read_frame(Path(file), seconds), None
+        # Twice the size, so that a smaller picture is Pillow's resize and not the decoder's.
+        photo = read_photo(path, 2 * max(at_least) if at_least else None)
+        pixels = np.ascontiguousarray(upright(photo.pixels[..., :3], photo.orientation))
+        return pixels, colour.foreign_profile(photo.metadata)
     except UserError as error:
         raise UserError(f"{path}: {error}") from error

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import pandas as pd
 
 from mixrformer import events
-from mixrformer.data.manifests import TEST
 from mixrformer.enhancing.engine import Engine, NonFiniteOutput
 from mixrformer.errors import UserError
 from mixrformer.evaluation import gate
 from mixrformer.evaluation.baselines import BASELINES
-from mixrformer.evaluation.scoring import METRICS, Resizing, computed, score
+from mixrformer.evaluation.scoring import METRICS, computed, score
 from mixrformer.evaluation.tables import to_csv
+from mixrformer.evaluation.viewing import Viewing
+from mixrformer.promotion.held_out import without_hindsight
+from mixrformer.promotion.limits import limits_of
 from mixrformer.promotion.panels import write_panels
 from mixrformer.promotion.reports import settle
 from mixrformer.promotion.rivals import find_rivals
@@ -30,14 +32,15 @@ class Evidence:
     """Whom the candidate was compared with."""
     findings: list[gate.Finding]
     scores: pd.DataFrame | None = None
+    limits: tuple[str, ...] = ()
 
 
 def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
     """Score all afresh, on the test pictures that none has seen."""
-    settings, data, tests = trial.workspace.settings, trial.workspace.data, trial.split(TEST)
+    settings, data, tests = trial.workspace.settings, trial.workspace.data, trial.tests
     candidate = trial.registry.load(version)
     rivals = find_rivals(trial, candidate)
-    if unfair := gate.too_few(rivals.tests, tests, trial.params.gate):
+    if unfair := gate.too_few(rivals.tests, tests, trial.fewest_test_scenes):
         return Evidence(rivals.champion, [unfair])
     if len(rivals.tests) < len(tests):
         events.message(
@@ -50,7 +53,10 @@ def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
     if not finite.passed:
         return Evidence(rivals.champion, [finite])
     sources = {name: computed(method) for name, method in (engines | BASELINES).items()}
-    protocol = Resizing(trial.params.gate.max_side)
+    for name, registered in (gate.CANDIDATE, version), (gate.CHAMPION, rivals.champion):
+        if trial.folds and registered:
+            sources[name] = without_hindsight(trial.registry, registered, engines[name])
+    protocol = Viewing(trial.params.gate.max_side)
     try:
         scores = score(sources, rivals.tests, data, protocol, settings.threads, rivals=gate.NAMES)
     except NonFiniteOutput:
@@ -67,14 +73,15 @@ def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
         (folder / "scores.csv").write_text(to_csv(scores), encoding="utf-8", newline="")
         left_out = set(tests) - set(rivals.tests)
         (folder / "seen_before.txt").write_text("".join(f"{p.raw}\n" for p in left_out), "utf-8")
-        write_panels(folder, scores, rivals.tests, engines[gate.CANDIDATE], data)
-    return Evidence(rivals.champion, [finite], scores)
+        write_panels(folder, scores, rivals.tests, sources[gate.CANDIDATE], data)
+    return Evidence(rivals.champion, [finite], scores, tuple(limits_of(trial, rivals.tests)))
 
 
 def decide(trial: Trial, evidence: Evidence) -> gate.Verdict:
     if evidence.scores is None:
         return gate.Verdict(evidence.findings)
-    return gate.Verdict(gate.judge(evidence.scores, trial.params.gate).findings + evidence.findings)
+    findings = gate.judge(evidence.scores, trial.params.gate).findings + evidence.findings
+    return gate.Verdict(findings, evidence.limits)
 
 
 def promote(

@@ -1,33 +1,38 @@
 """A run's pictures: before, after and reference, side by side."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
+from mixrformer.data.aligned import AlignedPair
 from mixrformer.data.manifests import Pair
-from mixrformer.evaluation.baselines import Method
 from mixrformer.evaluation.gate import CANDIDATE
-from mixrformer.evaluation.scoring import Resizing
-from mixrformer.pictures.levels import to_uint8
+from mixrformer.evaluation.scoring import Source
+from mixrformer.pictures.levels import fitted, to_uint8
 
 _PANELS, _SAMPLES, _SIDE = 8, 6, 400
 _ROW = 3 * _SIDE, 3 * _SIDE // 4
 
 
 def write_panels(
-    folder: Path, scores: pd.DataFrame, tests: Sequence[Pair], enhance: Method, data: Path
+    folder: Path, scores: pd.DataFrame, tests: Sequence[Pair], enhance: Source, data: Path
 ) -> None:
     """`panels/` go evenly from the worst result to the best.
 
     The pictures of `samples.jpg` recur from run to run. MLflow compares no file in a folder.
     """
 
+    @cache
     def panel(pair: Pair) -> Image.Image:
-        raw, reference = Resizing(_SIDE).read(data, pair)
-        return Image.fromarray(np.hstack([to_uint8(p) for p in (raw, enhance(raw), reference)]))
+        aligned = AlignedPair.read(data, pair, fitted((pair.height or 1, pair.width or 1), _SIDE))
+        raw, grid = aligned.raw.shown(), [np.arange(length) for length in aligned.size]
+        reference = aligned.reference_at(*grid) * aligned.shares(*grid)[..., None]
+        pictures = raw, enhance(pair, raw), reference
+        return Image.fromarray(np.hstack([to_uint8(picture) for picture in pictures]))
 
     ranked = scores[scores.method == CANDIDATE].sort_values("psnr").reset_index()
     spread = ranked.loc[np.unique(np.linspace(0, len(ranked) - 1, _PANELS).astype(int))]

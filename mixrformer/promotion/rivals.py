@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mixrformer.data.manifests import TEST, Pair
+from mixrformer.data.manifests import Pair
 from mixrformer.evaluation import gate
 from mixrformer.model.stored import STARTER, StoredModel
 from mixrformer.promotion.trial import Trial
@@ -15,7 +15,7 @@ class Rivals:
     models: dict[str, StoredModel]
     """The champion and the starter, where each takes part."""
     tests: list[Pair]
-    """The test pairs that none of them has seen."""
+    """The test pairs that none of them has seen. In a cross-validation, the champion may have."""
     notes: list[str]
 
 
@@ -23,14 +23,15 @@ def find_rivals(trial: Trial, candidate: StoredModel | None = None) -> Rivals:
     def unseen_by(model: StoredModel, pairs: list[Pair]) -> list[Pair]:
         return gate.unseen(pairs, model.seen, trial.params.pair.duplicate_similarity)
 
-    champion, tests, notes = trial.rival(), trial.split(TEST), []
+    champion, tests, notes = trial.rival(), trial.tests, []
     models = {gate.CHAMPION: trial.registry.load(champion)} if champion else {}
-    for model in (*models.values(), *([candidate] if candidate else [])):
-        tests = unseen_by(model, tests)
+    if not trial.folds:
+        for model in (*models.values(), *([candidate] if candidate else [])):
+            tests = unseen_by(model, tests)
 
     starter = StoredModel.load(STARTER)
     fair = unseen_by(starter, tests)
-    too_few = gate.too_few(fair, tests, trial.params.gate) or 2 * len(fair) < len(tests)
+    too_few = gate.too_few(fair, tests, trial.fewest_test_scenes) or 2 * len(fair) < len(tests)
     if len(fair) < len(tests) and too_few:
         notes.append(
             f"The starter model has seen {len(tests) - len(fair)} of the {len(tests)} test "
@@ -47,9 +48,11 @@ def starting_point(trial: Trial, rivals: Rivals) -> tuple[StoredModel | None, st
     notes: list[str] = []
     for name in order[order.index(trial.params.train.start_from) :]:
         model = rivals.models.get(name)
-        if model and model.arch == trial.recipe.arch:
+        # A look is always fitted afresh; and no fold may descend from the grades that test it.
+        if not model or model.arch.look or (trial.folds and name == gate.CHAMPION):
+            continue
+        if model.arch == trial.recipe.arch:
             number = rivals.champion.number if rivals.champion and name == gate.CHAMPION else name
             return model, str(number), notes
-        if model:
-            notes.append(f"The network of {gate.NAMES[name]} has another shape than this recipe's.")
+        notes.append(f"The network of {gate.NAMES[name]} has another shape than this recipe's.")
     return None, "scratch", notes

@@ -10,7 +10,8 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from mixrformer.data.manifests import Pair, read_manifest
+from mixrformer.data.manifests import TEST, Pair, read_manifest
+from mixrformer.data.splitting.folds import FEWEST_SCENES, Fold, folds
 from mixrformer.files import digest, read_text, write_text
 from mixrformer.params import Params
 from mixrformer.promotion.demo_model import is_retired
@@ -88,6 +89,20 @@ class Trial:
     def split(self, name: str) -> list[Pair]:
         """The pairs of one split, in order of their hashes: renaming files changes nothing."""
         return sorted((p for p in self.pairs if p.split == name), key=lambda p: str(p.raw_sha256))
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """The cross-validation that takes the place of too small a test split. Else none."""
+        scenes = {pair.scene for pair in self.split(TEST)}
+        return folds(self.pairs) if len(scenes) < self.params.gate.min_test_scenes else []
+
+    @property
+    def tests(self) -> list[Pair]:
+        return self.split(TEST) + [pair for fold in self.folds for pair in fold.tests]
+
+    @property
+    def fewest_test_scenes(self) -> int:
+        return FEWEST_SCENES if self.folds else self.params.gate.min_test_scenes
 
     @property
     def simulated(self) -> bool:

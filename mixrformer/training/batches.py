@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from mixrformer.training.dataset import CHANNELS, channels
 from mixrformer.training.recipes import Recipe
 
 _MIN_CROP = 0.95  # Tighter crops change the colour statistics that the reference was graded by.
@@ -20,13 +21,15 @@ _Limit = float | tuple[float, float, float]
 class Batch:
     raw: Tensor
     reference: Tensor
+    weight: Tensor
+    """(B, 1, H, W): how much each pixel counts."""
     small: Tensor | None
     """The raw picture's working copy."""
 
 
 class Batches:
     def __init__(self, pairs: Tensor, recipe: Recipe, seed: int, share: slice) -> None:
-        """`share` is this process's part of each batch."""
+        """`pairs` are grids, as in `Samples`. `share` is this process's part of each batch."""
         self.pairs, self.recipe, self.seed, self.share = pairs, recipe, seed, share
         self.size = recipe.batch_size * recipe.arch.members
 
@@ -37,24 +40,33 @@ class Batches:
         orders = (_order(self.seed, int(epoch), len(self.pairs)) for epoch in epochs)
         chosen = np.array([order[place] for order, place in zip(orders, places, strict=True)])
         rows, columns = self._axis(rng), self._axis(rng)
-        columns = np.where(rng.random((size, 1)) < 0.5, columns[:, ::-1], columns)
+        columns = np.where(rng.random((size, 1)) < self.recipe.mirrored, columns[:, ::-1], columns)
 
         stored = self.pairs.shape[1]
         index = self._sent((chosen[:, None] * stored + rows) * stored)[:, :, None]
         index = index + self._sent(columns)[:, None]
-        both = self.pairs.view(-1, 6).index_select(0, index.flatten()).view(*index.shape, 6)
-        raw, reference = (both.permute(0, 3, 1, 2).contiguous() / 255).chunk(2, 1)
+        grids = self.pairs.view(-1, CHANNELS).index_select(0, index.flatten())
+        grids = grids.view(*index.shape, CHANNELS)
+        # Single pixels, not means: their error is an unbiased sample of the full-size error.
+        raw, reference, _, weight = channels(grids[:, ::2, ::2] if side else grids)
+        raw = self._changed(raw, reference, step)
+        if not side:
+            return Batch(raw, reference, weight, None)
+        _, graded, smooth, _ = channels(grids)
+        small = F.avg_pool2d(self._changed(smooth, graded, step), 2)
+        if not self.recipe.through_transfer:
+            return Batch(small, F.avg_pool2d(graded, 2), weight, small)
+        return Batch(raw, reference, weight, small)
+
+    def _changed(self, raw: Tensor, reference: Tensor, step: int) -> Tensor:
+        """The step's changes of water and tint, which are the same at any size."""
+        rng = np.random.default_rng([self.seed, 2, step])
         if self.recipe.varied_water:
             raw = self._in_other_water(raw, reference, rng)
-        gain = 255 * np.exp(rng.uniform(-self.recipe.tint, self.recipe.tint, (size, 3, 1, 1)))
-        raw = (raw * self._sent(gain)).round().clamp(0, 255) / 255
-        if not side:
-            return Batch(raw, reference, None)
-        small = F.avg_pool2d(raw, 2)
-        if not self.recipe.through_transfer:
-            return Batch(small, F.avg_pool2d(reference, 2), small)
-        # Single pixels, not means: their error is an unbiased sample of the full-size error.
-        return Batch(raw[..., ::2, ::2], reference[..., ::2, ::2], small)
+        if not (self.recipe.tint or self.recipe.varied_water):
+            return raw
+        tint = rng.uniform(-self.recipe.tint, self.recipe.tint, (self.size, 3, 1, 1))
+        return (raw * self._sent(255 * np.exp(tint))).round().clamp(0, 255) / 255
 
     def _axis(self, rng: np.random.Generator) -> np.ndarray:
         """(B, L): the stored rows or columns that make up each crop."""

@@ -1,7 +1,8 @@
-"""Pairs decoded once, and kept small in memory."""
+"""Pairs decoded once, and kept small in memory: as samples of their full-size pixels."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,27 +10,144 @@ import torch
 from torch import Tensor
 
 from mixrformer import events
+from mixrformer.data.aligned import AlignedPair
+from mixrformer.data.manifests import Pair
+from mixrformer.model.architecture import Architecture
+from mixrformer.model.picture_model import working_copy
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.levels import to_uint8
-from mixrformer.pictures.reading import read_picture
 
-_SIDE = 256
-_MEMORY = 1_500_000_000  # Bytes. Beyond 3,800 pairs the side shrinks to stay within it.
-
-
-def stored_side(pairs: int) -> int:
-    return min(_SIDE, math.isqrt(_MEMORY // (6 * pairs)) // 16 * 16)
+CHANNELS = 10
+_SIDE = 192
+_MEMORY = 1_500_000_000  # Bytes. Beyond 2,000 pairs the side shrinks to stay within it.
+_MAX_CROPS = 16  # Of one pair, for a network at native size.
+_WINDOW, _WINDOWS, _PAIRS_WITH_WINDOWS = 72, 16, 32
 
 
-def load_pairs(files: Sequence[tuple[Path, Path]], side: int, threads: int) -> Tensor:
-    """(N, side, side, 6) uint8: the raw picture's RGB, then the reference's."""
-    pairs = np.empty((len(files), side, side, 6), np.uint8)
+@dataclass(frozen=True)
+class Windows:
+    """Small squares of one pair at native scale, to learn detail from."""
+
+    raw: Tensor
+    reference: Tensor
+    """Both are (T, 3, side, side)."""
+    places: Tensor
+    """(T, side, side, 2): x and y in the raw picture, from -1 to 1."""
+    small: Tensor
+    """(1, 3, S, S): the raw picture's working copy."""
+    resampled: bool
+    """Whether the reference was laid over the raw picture by interpolation."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    grids: Tensor
+    """(M, side, side, CHANNELS) float16, in extended sRGB, as `channels` parts them.
+
+    A pair has one grid of single pixels, spread over the whole raw picture. For a network at
+    native size it has several, each a crop.
+    """
+    owners: list[Pair]
+    """The pair of each grid."""
+    windows: dict[Pair, Windows]
+
+    def of(self, pairs: Iterable[Pair]) -> "Samples":
+        wanted = set(pairs)
+        rows = [i for i, owner in enumerate(self.owners) if owner in wanted]
+        grids = self.grids if len(rows) == len(self.owners) else self.grids[rows]
+        windows = {pair: found for pair, found in self.windows.items() if pair in wanted}
+        return Samples(grids, [self.owners[i] for i in rows], windows)
+
+
+def channels(grids: Tensor) -> list[Tensor]:
+    """Grids -> (B, C, side, side) float32 of four things.
+
+    They are: the raw picture's pixels, the reference's, the raw picture shrunk smoothly, and
+    each pixel's weight, which is 0 where the reference has nothing to teach.
+    """
+    return list(
+        grids.permute(0, 3, 1, 2)
+        .to(torch.float32, memory_format=torch.contiguous_format)
+        .split(3, 1)
+    )
+
+
+def grids_of(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Tensor:
+    """Grids from square uint8 pictures, raw and reference, that are small and aligned already."""
+    stacked = [np.dstack([raw, graded, raw, np.full(raw.shape[:2], 255)]) for raw, graded in pairs]
+    return (torch.from_numpy(np.stack(stacked)) / 255).half()
+
+
+def stored_side(grids: int) -> int:
+    return min(_SIDE, math.isqrt(_MEMORY // (2 * CHANNELS * grids)) // 16 * 16)
+
+
+def load_samples(
+    data: Path, pairs: Sequence[Pair], arch: Architecture, side: int, threads: int
+) -> Samples:
+    most = min(_MAX_CROPS, _MEMORY // (2 * CHANNELS * side**2 * max(1, len(pairs))))
+    areas = [(pair.height or 0) * (pair.width or 0) for pair in pairs]
+    counts = [1 if arch.working_size else max(1, min(most, area // side**2)) for area in areas]
+    starts = np.cumsum([0, *counts])
+    grids = np.empty((starts[-1], side, side, CHANNELS), np.float16)
+    windows = {}
 
     def load(i: int) -> None:
-        pairs[i] = np.dstack([to_uint8(read_picture(path, (side, side))) for path in files[i]])
+        aligned, rng = AlignedPair.read(data, pairs[i]), np.random.default_rng(i)
+        if not arch.working_size:
+            for row in range(starts[i], starts[i + 1]):
+                grids[row] = _grid(aligned, *_crop(aligned, side, rng), smooth=None)
+            return
+        rows, columns = ((2 * np.arange(side) + 1) * n // (2 * side) for n in aligned.size)
+        smooth = to_uint8(aligned.raw.resized((side, side)).shown()) / 255
+        grids[i] = _grid(aligned, rows, columns, smooth)
+        if (
+            i < _PAIRS_WITH_WINDOWS
+            and aligned.native
+            and min(map(len, aligned.shared_box)) >= _WINDOW
+        ):
+            windows[i] = _windows(aligned, smooth, arch.working_size, rng)
 
     for _ in events.progress(
-        in_parallel(load, range(len(files)), threads), "Loading pairs", len(files)
+        in_parallel(load, range(len(pairs)), threads), "Loading pairs", len(pairs)
     ):
         pass
-    return torch.from_numpy(pairs)
+    owners = [pair for pair, count in zip(pairs, counts, strict=True) for _ in range(count)]
+    return Samples(torch.from_numpy(grids), owners, {pairs[i]: windows[i] for i in sorted(windows)})
+
+
+def _pixels(aligned: AlignedPair, rows: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:
+    """A result is in its raw picture's space, so the reference counts only as far as that goes."""
+    raw, reference = aligned.raw_at(rows, columns), aligned.reference_at(rows, columns)
+    return [raw, reference if aligned.raw.profile else reference.clip(0, 1)]
+
+
+def _grid(
+    aligned: AlignedPair, rows: np.ndarray, columns: np.ndarray, smooth: np.ndarray | None
+) -> np.ndarray:
+    raw, reference = _pixels(aligned, rows, columns)
+    shared = aligned.shares(rows, columns)
+    reference[~shared] = raw[~shared]
+    return np.dstack([raw, reference, raw if smooth is None else smooth, shared])
+
+
+def _crop(aligned: AlignedPair, side: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """The rows and columns of a square in the shared area, which is mirrored if it is smaller."""
+    axes = []
+    for span in aligned.shared_box:
+        padded = np.pad(np.array(span), (0, max(0, side - len(span))), "symmetric")
+        axes.append(padded[rng.integers(len(padded) - side + 1) :][:side])
+    return axes
+
+
+def _windows(
+    aligned: AlignedPair, smooth: np.ndarray, side: int, rng: np.random.Generator
+) -> Windows:
+    height, width = aligned.size
+    crops = [_crop(aligned, _WINDOW, rng) for _ in range(_WINDOWS)]
+    pixels = np.array([_pixels(aligned, *crop) for crop in crops])
+    raw, reference = torch.from_numpy(pixels).permute(1, 0, 4, 2, 3).contiguous()
+    places = [np.dstack(np.meshgrid((x + 0.5) / width, (y + 0.5) / height)) for y, x in crops]
+    small = working_copy(torch.tensor(smooth).permute(2, 0, 1)[None].float(), side)
+    centred = torch.tensor(2 * np.array(places) - 1).float()
+    return Windows(raw, reference, centred, small, resampled=bool(aligned.alignment))

@@ -32,10 +32,12 @@ class TrainingJob:
     seed: int
     training: Tensor
     validation: Tensor
-    """Both as `dataset.load_pairs` gives them."""
+    """Both are grids, as in `Samples`."""
     start: dict[str, Tensor] | None = None
     key: str = ""
     """Names the data and the settings. A checkpoint with another key is never resumed."""
+    look: dict[str, Tensor] | None = None
+    """The fitted look that follows the network, where the recipe's architecture has one."""
 
 
 def read_checkpoint(path: Path, key: str) -> dict[str, Any] | None:
@@ -71,7 +73,7 @@ def train(
     rank, world = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
     if recipe.batch_size % world:
         raise UserError(f"train.batch_size ({recipe.batch_size}) must be a multiple of {world}.")
-    trainer, state = Trainer(recipe, job.seed, device), Progress()
+    trainer, state = Trainer(recipe, job.seed, device, look=job.look), Progress()
     if job.start:
         # Shrink and perturb (Ash and Adams 2020): trained weights learn new pairs by heart.
         forgotten = _FORGOTTEN * min(1, recipe.steps * recipe.learning_rate / _RELEARNING)

@@ -1,6 +1,5 @@
 """What training minimises."""
 
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mixrformer.model.picture_model import PictureModel
@@ -17,15 +16,23 @@ class Objective(nn.Module):
         weights = recipe.perceptual_weights
         self.perceptual = PerceptualLoss(weights) if weights else None
 
-    def forward(self, raw: Tensor, reference: Tensor, small: Tensor | None) -> dict[str, Tensor]:
+    def forward(
+        self, raw: Tensor, reference: Tensor, weight: Tensor, small: Tensor | None
+    ) -> dict[str, Tensor]:
         output = self.model(raw, small) if self.recipe.through_transfer else self.model.network(raw)
         if self.recipe.paper_loss:
-            terms = {"mse": F.mse_loss(output, reference)}
+            terms = {"mse": squared_errors(output, reference, weight).mean()}
         else:
             # Results are clamped in use; the gradient passes, to bring a clipped pixel back.
-            output = output + (output.clamp(0, 1) - output).detach()
+            output = output + (self.model.clamped(output) - output).detach()
             # Each picture's RMSE weighs pictures about as their mean PSNR does.
-            terms = {"rmse": ((output - reference).square().mean((1, 2, 3)) + 1e-8).sqrt().mean()}
+            terms = {"rmse": (squared_errors(output, reference, weight) + 1e-8).sqrt().mean()}
         if self.perceptual:
             terms["perceptual"] = self.perceptual(output, reference)
         return terms
+
+
+def squared_errors(output: Tensor, reference: Tensor, weight: Tensor) -> Tensor:
+    """(B,): each picture's weighted mean."""
+    total = ((output - reference).square() * weight).mean((1, 2, 3))
+    return total / weight.mean((1, 2, 3)).clamp(min=1e-3)

@@ -5,6 +5,8 @@ from typing import Any
 
 from mixrformer.model.architecture import Architecture
 
+_AFTER_A_LOOK = 80  # The fewest steps. What a look leaves is soon learnt.
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -28,6 +30,8 @@ class Recipe:
     """Each channel of each raw picture is scaled by up to this share."""
     varied_water: float = 0.04
     """The share of training pictures whose exposure, veil and cast are changed."""
+    mirrored: float = 0.5
+    """The share that is mirrored."""
 
     def sized(self, pairs: int, from_a_model: bool = False) -> "Recipe":
         """With `steps` set from the amount of data, unless it is set already.
@@ -35,10 +39,20 @@ class Recipe:
         From a model, training gets there twice as fast, and would overfit in the time left.
         """
         fewest, most = self.step_limits
-        steps = min(max(self.epochs * pairs // self.batch_size, fewest), most)
-        if from_a_model:
-            steps //= 2
-        return replace(self, steps=self.steps or steps)
+        steps = min(self.epochs * pairs // self.batch_size, most) // (2 if from_a_model else 1)
+        return replace(self, steps=self.steps or max(steps, fewest))
+
+    def after_a_look(self) -> "Recipe":
+        """For a network that adds to a look. The look would answer a changed picture itself."""
+        arch = replace(self.arch, look=True)
+        return replace(
+            self,
+            arch=arch,
+            tint=0,
+            varied_water=0,
+            mirrored=0,
+            step_limits=(_AFTER_A_LOOK, self.step_limits[1]),
+        )
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Recipe":
@@ -47,8 +61,8 @@ class Recipe:
 
 _SMALL = Architecture(window=(2, 8), working_size=64, statistics=True, slopes=True)
 RECIPES = {
-    "quick": Recipe(_SMALL, epochs=52, step_limits=(120, 2500)),
-    "full": Recipe(replace(_SMALL, members=6), epochs=52, step_limits=(120, 100_000)),
+    "quick": Recipe(_SMALL, epochs=52, step_limits=(200, 2500)),
+    "full": Recipe(replace(_SMALL, members=6), epochs=52, step_limits=(200, 100_000)),
     "paper": Recipe(
         Architecture(),
         epochs=20,

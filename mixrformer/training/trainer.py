@@ -8,9 +8,10 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from mixrformer.model.picture_model import PictureModel
+from mixrformer.model.picture_model import PictureModel, working_copy
 from mixrformer.training.batches import Batch
-from mixrformer.training.objective import Objective
+from mixrformer.training.dataset import channels
+from mixrformer.training.objective import Objective, squared_errors
 from mixrformer.training.optimisers import make_optimisers, set_rates
 from mixrformer.training.recipes import Recipe
 
@@ -22,16 +23,23 @@ _PIXELS_PER_PASS = 1 << 18  # In validation.
 
 class Trainer:
     def __init__(
-        self, recipe: Recipe, seed: int, device: torch.device, plain: bool = False
+        self,
+        recipe: Recipe,
+        seed: int,
+        device: torch.device,
+        plain: bool = False,
+        look: dict[str, Tensor] | None = None,
     ) -> None:
-        """`plain` keeps a CUDA device to eager fp32, to compare with."""
+        """`plain` keeps a CUDA device to eager fp32, to compare with. `look` is not trained."""
         self.recipe, self.device = recipe, device
         torch.manual_seed(seed)
         self.model = PictureModel(recipe.arch).to(device)
+        if self.model.look and look:
+            self.model.look.load_state_dict(look)
         self.kept = copy.deepcopy(self.model) if recipe.averaged_weights else self.model
         self.optimisers = make_optimisers(self.model.network, recipe)
-        self._weights: list[Tensor] = list(self.model.parameters())
-        self._kept: list[Tensor] = list(self.kept.parameters())
+        self._weights: list[Tensor] = list(self.model.network.parameters())
+        self._kept: list[Tensor] = list(self.kept.network.parameters())
 
         self._mixed = device.type == "cuda" and not plain
         has_bf16 = self._mixed and torch.cuda.is_bf16_supported(including_emulation=False)
@@ -58,7 +66,7 @@ class Trainer:
         """The loss's terms, left on the device: nothing here waits for it."""
         self.rate = set_rates(self.optimisers, self.recipe, step)
         with torch.autocast("cuda", self._half, enabled=self._mixed):
-            terms = self._objective(batch.raw, batch.reference, batch.small)
+            terms = self._objective(batch.raw, batch.reference, batch.weight, batch.small)
         self._scaler.scale(torch.stack(list(terms.values())).sum()).backward()
         for optimiser in self.optimisers:
             self._scaler.unscale_(optimiser)
@@ -76,12 +84,15 @@ class Trainer:
 
     @torch.no_grad()
     def psnr(self, pairs: Tensor) -> Tensor:
-        """(N, side, side, 6) uint8 pairs -> the (N,) PSNRs of the kept weights, in dB."""
+        """Grids, as in `Samples` -> the (N,) PSNRs of the kept weights, in dB."""
         self.kept.eval()
         errors = []
         for chunk in pairs.split(max(1, _PIXELS_PER_PASS // pairs.shape[1] ** 2)):
-            raw, reference = (chunk.permute(0, 3, 1, 2) / 255).chunk(2, 1)
-            errors.append((self.kept(raw).clamp(0, 1) - reference).square().mean((1, 2, 3)))
+            raw, reference, smooth, weight = channels(chunk)
+            small = working_copy(smooth, self.kept.side) if self.kept.side else None
+            errors.append(
+                squared_errors(self.kept.clamped(self.kept(raw, small)), reference, weight)
+            )
         self.kept.train()
         return -10 * torch.cat(errors).clamp(min=1e-10).log10()
 

@@ -1,0 +1,133 @@
+"""The detail stage on full-size pixels, compiled. Tests hold it to `model/detail.py`."""
+
+import numba
+import numpy as np
+
+from mixrformer.enhancing.look_pixels import join_channels, levels_for, part_channels
+from mixrformer.enhancing.pixels import as_rows
+from mixrformer.model.architecture import BANDS, DETAIL_REACH, FAINT, OPPONENTS, TEXTURED
+
+_ROWS, _COLUMNS = 160, 256  # Of a tile, which stays in the processor's cache with its margins.
+_FAINT, _FAINTISH = np.float32(FAINT)
+_TEXTURED, _MORE_TEXTURED = np.square(np.float32(TEXTURED))
+_compiled = numba.njit(
+    nogil=True, cache=True, fastmath={"contract", "nsz", "nnan", "ninf"}, error_model="numpy"
+)
+
+
+def apply_detail(
+    weights: dict[str, np.ndarray],
+    picture: np.ndarray,
+    out: np.ndarray,
+    strength: float,
+    rows: slice,
+) -> None:
+    """Those `rows` of contiguous (H, W, 3 or 4) pixels, into `out`, which is another array."""
+    gains = np.float32(strength * weights["gains"]).reshape(BANDS, -1, 3).transpose(2, 0, 1).copy()
+    matrices = np.array([OPPONENTS, np.linalg.inv(OPPONENTS)], np.float32)
+    pictures, levels, width = as_rows(picture, out), levels_for(picture, out, (0, 1)), out.shape[1]
+    for top in range(rows.start, rows.stop, _ROWS):
+        for left in range(0, width, _COLUMNS):
+            tile = top, min(top + _ROWS, rows.stop), left, min(left + _COLUMNS, width)
+            _detail_tile(pictures, tile, gains, matrices, levels)
+
+
+@_compiled
+def _detail_tile(
+    pictures: tuple, tile: tuple, gains: np.ndarray, matrices: np.ndarray, levels: np.ndarray
+) -> None:
+    (source, target, lanes), (top, bottom, left, right) = pictures, tile
+    n, first, start = len(lanes), max(0, top - DETAIL_REACH), max(0, left - DETAIL_REACH)
+    height = min(len(source), bottom + DETAIL_REACH) - first
+    width = min(source.shape[1] // n, right + DETAIL_REACH) - start
+    result = np.empty((height, 3, width), np.float32)
+    for y in range(height):
+        part_channels(
+            source[first + y, n * start : n * (start + width)], lanes, result[y], levels[0]
+        )
+        _mix(matrices[0], result[y])
+
+    smooth, smoother = np.empty((height, width), np.float32), np.empty((height, width), np.float32)
+    _take_channel(result, 0, smooth)
+    places = _places(smooth)
+    for c in range(3):
+        _take_channel(result, c, smooth)
+        for band in range(BANDS):
+            _blur(smooth, smoother, 2**band)
+            for y in range(top - first, bottom - first):
+                _add_band(smooth[y], smoother[y], places[y], gains[c, band], result[y, c])
+            smooth, smoother = smoother, smooth
+
+    kept = slice(n * left, n * right)
+    for y in range(top, bottom):
+        _mix(matrices[1], result[y - first])
+        row, margin = result[y - first], left - start
+        planes = row[0, margin:], row[1, margin:], row[2, margin:]
+        join_channels(planes, source[y, kept], target[y, kept], lanes, levels)
+
+
+@_compiled
+def _take_channel(planes: np.ndarray, c: int, out: np.ndarray) -> None:
+    for y in range(len(out)):
+        for x in range(out.shape[1]):
+            out[y, x] = planes[y, c, x]
+
+
+@_compiled
+def _mix(matrix: np.ndarray, planes: np.ndarray) -> None:
+    m0, m1, m2, m3, m4, m5, m6, m7, m8 = matrix.ravel()
+    one, two, three = planes[0], planes[1], planes[2]
+    for x in range(len(one)):
+        a, b, c = one[x], two[x], three[x]
+        one[x], two[x] = m0 * a + m1 * b + m2 * c, m3 * a + m4 * b + m5 * c
+        three[x] = m6 * a + m7 * b + m8 * c
+
+
+@_compiled
+def _blur(plane: np.ndarray, out: np.ndarray, step: int) -> None:
+    height, width = plane.shape
+    padded = np.empty(width + 2 * step, np.float32)
+    left, middle, right = padded[:width], padded[step : step + width], padded[2 * step :]
+    for y in range(height):
+        above, row, below = plane[max(y - step, 0)], plane[y], plane[min(y + step, height - 1)]
+        for x in range(width):
+            middle[x] = above[x] + row[x] + row[x] + below[x]
+        for x in range(step):
+            padded[x], padded[step + width + x] = middle[0], middle[width - 1]
+        for x in range(width):
+            out[y, x] = (left[x] + middle[x] + middle[x] + right[x]) * np.float32(1 / 16)
+
+
+@_compiled
+def _places(luma: np.ndarray) -> np.ndarray:
+    """(H, 3, W): how textured each place is, by the two measures, and how bright."""
+    brightness, scratch = np.empty_like(luma), np.empty_like(luma)
+    _blur(luma, brightness, 1)
+    texture = np.abs(luma - brightness)
+    _blur(texture, scratch, 1)
+    _blur(scratch, texture, 2)
+    places = np.empty((len(luma), 3, luma.shape[1]), np.float32)
+    for y in range(len(luma)):
+        for x in range(luma.shape[1]):
+            square = texture[y, x] * texture[y, x]
+            places[y, 0, x] = square / (square + _TEXTURED)
+            places[y, 1, x] = square / (square + _MORE_TEXTURED)
+            places[y, 2, x] = brightness[y, x]
+    return places
+
+
+@_compiled
+def _add_band(
+    smooth: np.ndarray, smoother: np.ndarray, places: np.ndarray, gains: np.ndarray, out: np.ndarray
+) -> None:
+    whole, faint, faintish, textured, more_textured, bright = gains
+    for x in range(len(out)):
+        band = smooth[x] - smoother[x]
+        gain = (
+            whole + textured * places[0, x] + more_textured * places[1, x] + bright * places[2, x]
+        )
+        out[x] += (
+            gain * band
+            + faint * min(max(band, -_FAINT), _FAINT)
+            + faintish * min(max(band, -_FAINTISH), _FAINTISH)
+        )

@@ -1,0 +1,223 @@
+"""The field and the look on full-size pixels, compiled. Tests hold them to `model/look.py`.
+
+A row is parted into its three channels, and each step runs along the whole of it. The compiler
+then works on many pixels at once, and no step looks anything up.
+"""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from mixrformer.enhancing.pixels import Grid, as_rows, rounding_for
+from mixrformer.model.architecture import HUE_UNITS, KNOTS, TOE
+from mixrformer.pictures.levels import white
+
+_KNOT_COUNT = len(KNOTS)
+_TOE = np.float32(TOE)
+_RUN = 32  # A cell's pixels go in whole runs of this many. The next cell overwrites the excess.
+_compiled = numba.njit(
+    nogil=True, cache=True, fastmath={"contract", "nsz", "nnan", "ninf"}, error_model="numpy"
+)
+
+
+class LookNumbers(NamedTuple):
+    """A look's weights, rearranged for fewer operations: relu(x - k) is max(x, k) - k."""
+
+    mix: np.ndarray
+    knots: np.ndarray
+    slope_changes: np.ndarray
+    curve_offsets: np.ndarray
+    hues_in: np.ndarray
+    hues_out: np.ndarray
+    finish: np.ndarray
+
+    @classmethod
+    def of(cls, weights: dict[str, np.ndarray]) -> "LookNumbers":
+        slopes = np.exp((weights["bends"] + weights["channel_bends"]).cumsum(1))
+        changes, knots = np.diff(slopes, prepend=1), np.array(KNOTS)
+        finish = np.eye(3, 4) + weights["finish"]
+        finish[:, 3] += weights["hues_out"] @ weights["hues_in"][:, 3]
+        hues = weights["hues_in"] * [1, 1, 1, -1], weights["hues_out"]
+        parts = np.eye(3) + weights["mix"], knots, changes, -changes @ knots, *hues, finish
+        return cls(*(np.ascontiguousarray(part, np.float32) for part in parts))
+
+
+def apply_look(
+    look: LookNumbers,
+    grid: Grid,
+    picture: np.ndarray,
+    out: np.ndarray,
+    strength: float,
+    reach: tuple[float, float],
+) -> None:
+    """As `apply_field`, for a field of 18 channels. Results are clipped to `reach`."""
+    fractions = np.concatenate([grid.fractions, np.zeros(_RUN, np.float32)])
+    cells = grid.maps, grid.rows, grid.edges, fractions
+    _look_rows(
+        as_rows(picture, out),
+        cells,
+        tuple(look),
+        np.float32(strength),
+        levels_for(picture, out, reach),
+    )
+
+
+def levels_for(picture: np.ndarray, out: np.ndarray, reach: tuple[float, float]) -> np.ndarray:
+    """What takes the picture's levels to 0..1; then `out`'s white, its rounding and its limits."""
+    return np.float32([1 / white(picture.dtype), white(out.dtype), rounding_for(out), *reach])
+
+
+@_compiled
+def _look_rows(
+    pictures: tuple, grid: tuple, look: tuple, strength: np.float32, levels: np.ndarray
+) -> None:
+    (source, target, lanes), (maps, rows, edges, fractions) = pictures, grid
+    mix, knots, slope_changes, curve_offsets, hues_in, hues_out, finish = look
+    width = edges[-1]
+    before, after = np.zeros((3, width + _RUN), np.float32), np.zeros((3, width + _RUN), np.float32)
+    tone = np.zeros((3, width + _RUN), np.float32)
+    line = np.empty_like(maps[0])
+    red, green, blue = after[0, :width], after[1, :width], after[2, :width]
+    for y, row in enumerate(rows):
+        above, below, down = maps[int(row)].ravel(), maps[int(row) + 1].ravel(), np.float32(row % 1)
+        flat = line.ravel()
+        for i in range(len(flat)):
+            flat[i] = above[i] + down * (below[i] - above[i])
+        part_channels(source[y], lanes, before, levels[0])
+        _light(line, edges, fractions, before, after)
+        _local_tone(line, edges, fractions, tone)
+        _mix(mix, red, green, blue)
+        for c in range(3):
+            _curve(knots, slope_changes[c], curve_offsets[c], tone, after[c, :width])
+        _hues(hues_in, hues_out, finish, red, green, blue)
+        if strength < 1:
+            for c in range(3):
+                for x in range(width):
+                    after[c, x] = before[c, x] + strength * (after[c, x] - before[c, x])
+        join_channels((red, green, blue), source[y], target[y], lanes, levels)
+
+
+@_compiled
+def part_channels(row: np.ndarray, lanes: tuple, planes: np.ndarray, scale: np.float32) -> None:
+    n, red, green, blue = len(lanes), planes[0], planes[1], planes[2]
+    for x in range(len(row) // n):
+        red[x] = np.float32(row[n * x]) * scale
+        green[x] = np.float32(row[n * x + 1]) * scale
+        blue[x] = np.float32(row[n * x + 2]) * scale
+
+
+@_compiled
+def join_channels(
+    planes: tuple, source: np.ndarray, row: np.ndarray, lanes: tuple, levels: np.ndarray
+) -> None:
+    """`levels` are as `levels_for` gives them. Alpha comes from `source`."""
+    n, (red, green, blue) = len(lanes), planes
+    scale, top, rounding, low, high = levels
+    alpha = source[3::4].copy() if n == 4 else source[:0].copy()
+    for x in range(len(row) // n):
+        row[n * x] = min(max(red[x], low), high) * top + rounding
+        row[n * x + 1] = min(max(green[x], low), high) * top + rounding
+        row[n * x + 2] = min(max(blue[x], low), high) * top + rounding
+        if n == 4:
+            row[n * x + 3] = np.float32(alpha[x]) * scale * top + rounding
+
+
+@_compiled
+def _runs(edges: np.ndarray, cell: int) -> tuple[np.uint64, np.uint64]:
+    """A cell's first column and its length. Unsigned, so that indexing tests for no minus."""
+    length = edges[cell + 1] - edges[cell]
+    return np.uint64(edges[cell]), np.uint64((length + _RUN - 1) // _RUN * _RUN)
+
+
+@_compiled
+def _light(
+    line: np.ndarray,
+    edges: np.ndarray,
+    fractions: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+) -> None:
+    """The network's colour maps, then the gains in linear light."""
+    red, green, blue = before[0], before[1], before[2]
+    for c in range(3):
+        out = after[c]
+        for cell in range(len(edges) - 1):
+            m0, m1 = line[cell, 4 * c], line[cell, 4 * c + 1]
+            m2, m3 = line[cell, 4 * c + 2], line[cell, 4 * c + 3]
+            d0, d1 = line[cell + 1, 4 * c] - m0, line[cell + 1, 4 * c + 1] - m1
+            d2, d3 = line[cell + 1, 4 * c + 2] - m2, line[cell + 1, 4 * c + 3] - m3
+            gain = line[cell, 12 + c]
+            rise = line[cell + 1, 12 + c] - gain
+            start, length = _runs(edges, cell)
+            for i in range(length):
+                x = start + i
+                r, g, b, along = red[x], green[x], blue[x], fractions[x]
+                level = m3 + m0 * r + m1 * g + m2 * b + along * (d3 + d0 * r + d1 * g + d2 * b)
+                out[x] = level * (abs(level) + (_TOE + _TOE)) * (gain + along * rise)
+
+
+@_compiled
+def _local_tone(
+    line: np.ndarray, edges: np.ndarray, fractions: np.ndarray, tone: np.ndarray
+) -> None:
+    for term in range(3):
+        out = tone[term]
+        for cell in range(len(edges) - 1):
+            value = line[cell, 15 + term]
+            rise = line[cell + 1, 15 + term] - value
+            start, length = _runs(edges, cell)
+            for i in range(length):
+                out[start + i] = value + fractions[start + i] * rise
+
+
+@_compiled
+def _encoded(light: np.float32) -> np.float32:
+    return np.copysign(np.sqrt(abs(light) + _TOE * _TOE) - _TOE, light)
+
+
+@_compiled
+def _mix(mix: np.ndarray, red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> None:
+    m0, m1, m2, m3, m4, m5, m6, m7, m8 = mix.ravel()
+    for x in range(len(red)):
+        r, g, b = red[x], green[x], blue[x]
+        red[x] = _encoded(m0 * r + m1 * g + m2 * b)
+        green[x] = _encoded(m3 * r + m4 * g + m5 * b)
+        blue[x] = _encoded(m6 * r + m7 * g + m8 * b)
+
+
+@_compiled
+def _curve(
+    knots: np.ndarray, changes: np.ndarray, offset: np.float32, tone: np.ndarray, plane: np.ndarray
+) -> None:
+    lift, gain, bend = tone[0], tone[1], tone[2]
+    for x in range(len(plane)):
+        level = plane[x]
+        toned = level + offset
+        for k in range(_KNOT_COUNT):
+            toned += changes[k] * max(level, knots[k])
+        plane[x] = toned + lift[x] + toned * (gain[x] + toned * bend[x])
+
+
+@_compiled
+def _hues(
+    hues_in: np.ndarray,
+    hues_out: np.ndarray,
+    finish: np.ndarray,
+    red: np.ndarray,
+    green: np.ndarray,
+    blue: np.ndarray,
+) -> None:
+    into, out_of = hues_in.ravel(), hues_out.ravel()
+    f0, f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11 = finish.ravel()
+    for x in range(len(red)):
+        r, g, b = red[x], green[x], blue[x]
+        new_red = f3 + f0 * r + f1 * g + f2 * b
+        new_green = f7 + f4 * r + f5 * g + f6 * b
+        new_blue = f11 + f8 * r + f9 * g + f10 * b
+        for h in range(HUE_UNITS):
+            unit = max(into[4 * h] * r + into[4 * h + 1] * g + into[4 * h + 2] * b, into[4 * h + 3])
+            new_red += out_of[h] * unit
+            new_green += out_of[HUE_UNITS + h] * unit
+            new_blue += out_of[2 * HUE_UNITS + h] * unit
+        red[x], green[x], blue[x] = new_red, new_green, new_blue

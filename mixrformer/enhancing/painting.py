@@ -1,0 +1,82 @@
+"""Carrying a picture's field out on its full-size pixels: colour first, then detail."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from mixrformer.enhancing.detail_pixels import apply_detail
+from mixrformer.enhancing.look_pixels import LookNumbers, apply_look
+from mixrformer.enhancing.pixels import Grid, apply_field, in_strips
+from mixrformer.model.stored import StoredModel
+from mixrformer.pictures.gamut import Space
+from mixrformer.pictures.levels import white
+
+_IDENTITY = np.eye(3, 4, dtype=np.float32).ravel()
+_CACHED_PIXELS = 60_000  # So many, as floats, stay in the processor's cache from step to step.
+Reach = tuple[float, float]
+
+
+class Painter:
+    def __init__(self, model: StoredModel) -> None:
+        self._look = LookNumbers.of(model.part("look")) if model.arch.look else None
+        self._reach: Reach = tuple(model.weights.get("look.reach", (0, 1)))
+        self._detail = model.part("detail")
+
+    def paint(
+        self,
+        field: np.ndarray,
+        picture: np.ndarray,
+        out: np.ndarray,
+        strength: float,
+        space: Space | None,
+        threads: int,
+    ) -> None:
+        """Contiguous (H, W, 3 or 4) pixels, into `out` or in place. The field lies as they do."""
+        if not self._look:
+            field = _IDENTITY + np.float32(strength) * (field - _IDENTITY)
+        grid = Grid.over(field, picture.shape)
+        coloured = out
+        if self._detail:  # Sharpening would bring out the rounding of 8 bits.
+            coloured = np.empty(out.shape, np.promote_types(out.dtype, np.uint16))
+
+        def colour(rows: slice, source: np.ndarray, target: np.ndarray) -> None:
+            if self._look:
+                reach = self._reach if space else (0, 1)
+                apply_look(self._look, grid.part(rows), source, target, strength, reach)
+            else:
+                apply_field(grid.part(rows), source, target)
+
+        def colour_strip(strip: slice) -> None:
+            if not space:
+                colour(strip, picture[strip], coloured[strip])
+                return
+            step = 1 + _CACHED_PIXELS // picture.shape[1]
+            for start in range(strip.start, strip.stop, step):
+                rows = slice(start, min(start + step, strip.stop))
+                through_srgb(
+                    space, picture[rows], coloured[rows], self._reach, partial(colour, rows)
+                )
+
+        in_strips(colour_strip, picture.shape, threads)
+        if self._detail:
+            in_strips(
+                partial(apply_detail, self._detail, coloured, out, strength), out.shape, threads
+            )
+
+
+def through_srgb(
+    space: Space,
+    picture: np.ndarray,
+    out: np.ndarray,
+    reach: Reach,
+    enhance: Callable[[np.ndarray, np.ndarray], None],
+) -> None:
+    """`enhance` works in sRGB, on levels within its `reach`. What lies beyond is carried over."""
+    extended = space.to_extended(picture)
+    within = extended.clip(*np.float32(reach))
+    extended -= within
+    enhance(within, within)
+    extended += within
+    space.from_extended(extended, out)
+    out[..., 3:] = picture[..., 3:] * out.dtype.type(white(out.dtype) / white(picture.dtype))

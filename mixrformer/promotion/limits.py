@@ -1,0 +1,50 @@
+"""What a verdict's evidence does not show, and which frames would add most to it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mixrformer.data import drift
+from mixrformer.data.layout import RAW
+from mixrformer.data.manifests import Pair, Picture, read_manifest
+from mixrformer.pictures.kinds import is_frame
+from mixrformer.promotion.trial import Trial
+from mixrformer.text import counted
+
+_DAY = 86_400
+_FRAMES = 5
+_APART = 10  # Seconds. Photos closer than this to a graded one may show its seabed.
+
+
+def limits_of(trial: Trial, tests: Sequence[Pair]) -> Iterator[str]:
+    pictures = read_manifest(trial.workspace.manifest("pictures"), Picture)
+    if trial.folds:
+        yield (
+            f"The evidence is thin: {counted(len(tests), 'grade')}, cross-validated in "
+            f"{len(trial.folds)} folds. Each was scored by a model that learnt neither from it "
+            "nor from its seabed."
+        )
+    paths = {pair.raw for pair in tests}
+    tested = [picture for picture in pictures if picture.path in paths]
+    days = {picture.captured_at // _DAY for picture in tested if picture.captured_at is not None}
+    cameras = {picture.camera for picture in tested if picture.camera}
+    counts = {"dive": len({pair.dive for pair in tests}), "day": len(days), "camera": len(cameras)}
+    covered = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    yield (
+        f"Its tests come from {covered}. Other days, cameras and water were not tested, and "
+        "scores there are usually lower."
+    )
+    if trial.folds and (frames := _next_to_grade(trial.pairs, pictures)):
+        yield f"Grade these next: {', '.join(frames)}"
+
+
+def _next_to_grade(pairs: Sequence[Pair], pictures: Sequence[Picture]) -> list[str]:
+    graded, simulated = {pair.raw_sha256 for pair in pairs}, any(p.simulated for p in pairs)
+    raws = [p for p in pictures if p.role == RAW and not p.problem and p.simulated == simulated]
+    ungraded = [p for p in raws if p.sha256 not in graded and not is_frame(p.path)]
+    times = np.array([p.captured_at for p in pairs if p.captured_at is not None])
+    apart = [p for p in ungraded if not (abs(times - (p.captured_at or np.inf)) < _APART).any()]
+    if not (choice := apart or ungraded):
+        return []
+    waters, known = (drift.stack_waters([p.water for p in rows]) for rows in (choice, pairs))
+    return [choice[i].path for i in drift.most_instructive(waters, known, _FRAMES)]

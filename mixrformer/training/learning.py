@@ -1,0 +1,127 @@
+"""From pairs to a model's weights: the look, then the network, then the detail.
+
+Each part is kept only where the grades call for it, so one recipe serves 5 pairs and 5,000.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from mixrformer.data.splitting.folds import folds
+from mixrformer.model.architecture import Architecture
+from mixrformer.model.picture_model import PictureModel
+from mixrformer.training.dataset import Samples
+from mixrformer.training.detail_fit import fit_detail
+from mixrformer.training.local_edits import ignore_local_edits
+from mixrformer.training.look_fit import fit_look
+from mixrformer.training.loop import TrainingJob
+from mixrformer.training.progress import Progress
+from mixrformer.training.recipes import Recipe
+from mixrformer.training.trainer import Trainer
+
+Weights = dict[str, Tensor]
+_FEWEST_FOR_A_NETWORK = 12  # Pairs. After a look, it learns fewer by heart and gains nothing.
+_SHARES = (0.25, 0.5, 0.75, 1.0)  # Of the network's correction.
+_LEAST_GAIN_DB = 0.05
+_LAST_LAYERS = {"head", "slopes"}  # The network's correction is proportional to these.
+_CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The look, if the references share a taste, and what is left for the network to learn."""
+
+    samples: Samples
+    look: Weights | None
+    job: TrainingJob | None
+    recipe: Recipe
+    """The job's; or, without one, a recipe of no steps."""
+
+
+@dataclass(frozen=True)
+class Learnt:
+    arch: Architecture
+    weights: Weights
+    progress: Progress
+    network_share: float = 1.0
+
+
+def make_plan(
+    samples: Samples, validation: Samples | None, recipe: Recipe, seed: int, start: Weights | None
+) -> Plan:
+    """`start` serves only where there is no look. Without `validation`, the plan finds its own."""
+    side = recipe.arch.working_size
+    look = fit_look(samples.grids, side, seed) if side else None
+    if not look:
+        # So few pairs that none can validate are all needed, and the last weights are the best.
+        recipe = recipe.sized(_pairs_in(samples, validation), bool(start))
+        job = TrainingJob(recipe, seed, samples.grids, (validation or samples).grids, start)
+        return Plan(samples, None, job, recipe)
+
+    recipe, weights, teaching = recipe.after_a_look(), look.state_dict(), samples
+    if not validation and (inner := folds(samples.owners)):
+        fold = inner[len(inner) // 2]
+        teaching, validation = samples.of(fold.teachers), samples.of(fold.tests)
+    if not validation or _pairs_in(teaching) < _FEWEST_FOR_A_NETWORK:
+        return Plan(samples, weights, None, replace(recipe, steps=0))
+    alone = PictureModel.with_weights(_look_alone(recipe), _named("look", weights))
+    for part in (teaching, validation):
+        ignore_local_edits(part.grids, alone)
+    recipe = recipe.sized(_pairs_in(teaching, validation))
+    job = TrainingJob(recipe, seed, teaching.grids, validation.grids, look=weights)
+    return Plan(samples, weights, job, recipe)
+
+
+def carry_out(plan: Plan, train: Callable[[TrainingJob], Progress]) -> Learnt:
+    progress = train(plan.job) if plan.job else Progress()
+    if not plan.look or progress.diverged:
+        return Learnt(plan.recipe.arch, progress.best, progress)
+
+    share = _share_to_trust(plan.job, progress.best) if plan.job else 0
+    arch = plan.recipe.arch if share else _look_alone(plan.recipe)
+    weights = (_scaled(progress.best, share) if share else {}) | _named("look", plan.look)
+    model = PictureModel.with_weights(arch, weights)
+    if detail := fit_detail(model, list(plan.samples.windows.values())):
+        arch, weights = replace(arch, detail=True), weights | _named("detail", detail.state_dict())
+    return Learnt(arch, weights, progress, share)
+
+
+def _share_to_trust(job: TrainingJob, network: Weights) -> float:
+    """The share of its correction that validates best, less a standard error. 0 if none helps.
+
+    A person's tuning is partly chance, which a network learns as readily as the rest.
+    """
+    trainer = Trainer(job.recipe, job.seed, _CPU, look=job.look)
+
+    def scores(share: float) -> Tensor:
+        trainer.start_from(_scaled(network, share))
+        return trainer.psnr(job.validation)
+
+    def sure_gain(gains: Tensor) -> float:
+        error = gains.std() / len(gains) ** 0.5 if len(gains) > 1 else gains.abs() / 2
+        return float(gains.mean() - error)
+
+    look_alone = scores(0)
+    gain, share = max((sure_gain(scores(share) - look_alone), share) for share in _SHARES)
+    return share if gain > _LEAST_GAIN_DB else 0
+
+
+def _scaled(network: Weights, share: float) -> Weights:
+    return {
+        name: weight if _LAST_LAYERS.isdisjoint(name.split(".")) else share * weight
+        for name, weight in network.items()
+    }
+
+
+def _look_alone(recipe: Recipe) -> Architecture:
+    return replace(recipe.arch, network=False)
+
+
+def _named(part: str, weights: Weights) -> Weights:
+    return {f"{part}.{name}": weight for name, weight in weights.items()}
+
+
+def _pairs_in(*parts: Samples | None) -> int:
+    return sum(len(set(part.owners)) for part in parts if part)
