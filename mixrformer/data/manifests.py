@@ -77,6 +77,8 @@ class Pair:
     """As `Alignment.of` reads it. None where the reference shows the raw picture's very frame."""
     overlaps: str = ""
     """The hashes of the other graded raw pictures that share seabed with this one, space apart."""
+    captured_at: float | None = None
+    """The raw picture's time, as in `Picture`."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,91 @@
+"""Cross-validation for few grades: each scene tests a model that never saw its seabed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+from mixrformer.data.manifests import TEST, Pair
+
+FEWEST_SCENES = 3
+"""With fewer scenes that can be held out, there is no cross-validation."""
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Both lists are in order of the raw pictures' hashes, and neither is empty."""
+
+    tests: list[Pair]
+    teachers: list[Pair]
+    """The pairs that are in no scene of `tests`, and share no seabed with any of them."""
+
+
+def folds(pairs: Sequence[Pair], most: int = 5) -> list[Fold]:
+    """At most `most` folds; none if under `FEWEST_SCENES` scenes can be held out.
+
+    Pairs of the test split take no part. No scene tests twice, and one that would leave nothing to
+    learn from does not test. Neighbours share a fold, so that few teachers are lost to overlap.
+    """
+    pairs = _outside_the_test_split(pairs)
+    scenes = scenes_to_hold_out(pairs)
+    if len(scenes) < FEWEST_SCENES:
+        return []
+    found = []
+    for numbers in np.array_split(np.arange(len(scenes)), min(most, len(scenes))):
+        held_out = [scenes[number] for number in numbers]
+        while not (teachers := _teachers(pairs, [pair for scene in held_out for pair in scene])):
+            held_out.pop()
+        names = {scene[0].scene for scene in held_out}
+        found.append(Fold([pair for pair in pairs if pair.scene in names], teachers))
+    return found
+
+
+def scenes_to_hold_out(pairs: Sequence[Pair]) -> list[list[Pair]]:
+    """The scenes that leave some pair to learn from, with neighbours next to each other."""
+    pairs = _outside_the_test_split(pairs)
+    scenes = defaultdict(list)
+    for pair in pairs:
+        scenes[pair.scene].append(pair)
+    everything = {pair.raw_sha256 for pair in pairs}
+    ordered = _along_the_seabed(list(scenes.values()))
+    return [scene for scene in ordered if not everything <= _seabed_of(scene)]
+
+
+def _outside_the_test_split(pairs: Sequence[Pair]) -> list[Pair]:
+    taking_part = (pair for pair in pairs if pair.split != TEST)
+    return sorted(taking_part, key=lambda pair: (str(pair.raw_sha256), str(pair.reference_sha256)))
+
+
+def _seabed_of(pairs: Sequence[Pair]) -> set[str | None]:
+    """The hashes of these raw pictures, and of all that overlap one of them."""
+    return {sha256 for pair in pairs for sha256 in (pair.raw_sha256, *pair.overlaps.split())}
+
+
+def _teachers(pairs: Sequence[Pair], tests: Sequence[Pair]) -> list[Pair]:
+    barred = _seabed_of(tests)
+    return [pair for pair in pairs if pair.raw_sha256 not in barred]
+
+
+def _along_the_seabed(scenes: list[list[Pair]]) -> list[list[Pair]]:
+    """By capture time. Scenes without one follow, in the order that their overlaps chain them."""
+    if not scenes:
+        return []
+    number_of = {pair.raw_sha256: i for i, scene in enumerate(scenes) for pair in scene}
+    links = sorted(
+        (i, number_of[sha256])
+        for i, scene in enumerate(scenes)
+        for sha256 in _seabed_of(scene)
+        if sha256 in number_of
+    )
+    graph = csr_array((np.ones(len(links)), np.array(links, np.int32).T))
+    _, chain = connected_components(graph, directed=False)
+    rank = np.argsort(reverse_cuthill_mckee(graph))
+
+    def place(i: int) -> tuple[float, int, int]:
+        times = [pair.captured_at for pair in scenes[i] if pair.captured_at is not None]
+        return min(times, default=np.inf), chain[i], rank[i]
+
+    return [scenes[i] for i in sorted(range(len(scenes)), key=place)]
