@@ -8,7 +8,7 @@ pair:
 
 validate:
   min_side: 64                # pixels
-  max_bad_fraction: 0.5       # more unusable references than this stop the pipeline
+  max_bad_fraction: 0.5       # more unusable references than this skip the training
 
 train:
   recipe: quick               # quick, full or paper

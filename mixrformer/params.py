@@ -42,14 +42,14 @@ class PairParams(Section):
     duplicate_similarity: Fraction = 0.7
     """Raw pictures whose fingerprints correlate this much are one scene."""
     min_match: Fraction = 0.7
-    """A reference whose structure correlates less with its raw picture's is set aside."""
+    """An aligned reference whose structure correlates less with its raw picture's is set aside."""
 
 
 class ValidateParams(Section):
     min_side: int = Field(default=64, ge=1)
     """In pixels, of both pictures of a pair."""
     max_bad_fraction: float = Field(default=0.5, ge=0, le=1)
-    """A larger share of unusable references stops the pipeline."""
+    """A larger share of unusable references skips the training."""
 
 
 class TrainParams(Section):

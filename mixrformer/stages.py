@@ -10,10 +10,9 @@ from functools import cache, partial
 
 from mixrformer import events
 from mixrformer.data.cache import FILE_NAME, Cache
-from mixrformer.data.ingest.describing import content_hash, forget_other_files, thumbnail_of
+from mixrformer.data.ingest.describing import content_hash, forget_other_files
 from mixrformer.data.inventory import Inventory
 from mixrformer.data.manifests import Pair, Picture, read_manifest, write_manifest
-from mixrformer.errors import UserError
 from mixrformer.files import write_text
 from mixrformer.registry import opened_registry
 from mixrformer.text import counted
@@ -48,16 +47,22 @@ def ingest(workspace: Workspace) -> None:
 
 def pair(workspace: Workspace) -> None:
     """`pictures.parquet` -> `pairs.parquet`."""
-    from mixrformer.data.pairing.pairs import pair
+    from mixrformer.data.pairing.pairs import UNREADABLE, pair
 
     pictures = read_manifest(workspace.manifest("pictures"), Picture)
+    min_match = workspace.params().pair.min_match
     with Cache(workspace.state(FILE_NAME)) as known:
-        rows = pair(pictures, workspace.data, known, workspace.params().pair.min_match)
+        rows = pair(pictures, workspace.data, known, min_match, workspace.settings.threads)
     write_manifest(workspace.manifest("pairs"), Pair, rows)
+    _ask_for_a_retry(workspace, "pair", any(UNREADABLE in (row.problem or "") for row in rows))
 
 
 def validate(workspace: Workspace) -> None:
-    """`pairs.parquet` -> `valid.parquet`, the splits and the data report."""
+    """`pairs.parquet` -> `valid.parquet`, the splits and the data report.
+
+    Unfit or too few pairs do not fail it: `shortfall.txt` has `train` skip, and `enhance` goes on.
+    """
+    from mixrformer.data.pairing.examining import Examiner
     from mixrformer.data.splitting.ledger import read_ledger, write_ledger
     from mixrformer.data.validation.misplaced import misplaced_grades
     from mixrformer.data.validation.report import data_report
@@ -67,23 +72,17 @@ def validate(workspace: Workspace) -> None:
     rows = read_manifest(workspace.manifest("pairs"), Pair)
     result = validate(pictures, rows, read_ledger(workspace), workspace.params())
     write_ledger(workspace, result.placements)
-    hints = list(misplaced_grades(rows))
+    hints = [*misplaced_grades(rows), *result.notes]
     with Cache(workspace.state(FILE_NAME)) as known:
-        thumbnail = partial(thumbnail_of, workspace.data, cache=known)
-        write_text(workspace.root / _REPORT, data_report(pictures, result, hints, thumbnail))
+        page = data_report(pictures, result, hints, Examiner(workspace.data, known))
+    write_text(workspace.root / _REPORT, page)
 
     in_use = counted(len(result.valid), "pair")
-    events.message(f"{in_use} in use, {len(result.set_aside)} set aside: {_REPORT}")
+    gaps = f", {len(result.gaps)} in gaps beside test scenes" if result.gaps else ""
+    events.message(f"{in_use} in use, {len(result.set_aside)} set aside{gaps}: {_REPORT}")
     set_aside = [f"{p.raw or p.reference}: {p.problem}" for p in result.set_aside]
     events.listing(set_aside, "in the report")
     events.listing(hints, "in the report")
-    if result.unfit:
-        if workspace.may_have_registry:  # The run ends here, before the train stage would do it.
-            from mixrformer.promotion.demo_model import retire_demo
-
-            with opened_registry(workspace) as registry:
-                retire_demo(registry)
-        raise UserError(f"The data is unfit for training. {result.unfit}")
     write_manifest(workspace.manifest("valid"), Pair, result.valid)
     write_text(workspace.report("shortfall.txt"), result.shortfall or "")
 

@@ -54,13 +54,16 @@ class Cache:
 
     def thumbnail(self, sha256: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """As `remember`, for a (THUMBNAIL, THUMBNAIL, 3) uint8 picture."""
-        key = f"thumbnail {sha256}"
+        pixels = self.blob(f"thumbnail {sha256}", lambda: compute().tobytes())
+        return np.frombuffer(pixels, np.uint8).reshape(THUMBNAIL, THUMBNAIL, 3)
+
+    def blob(self, key: str, compute: Callable[[], bytes]) -> bytes:
+        """As `remember`, for bytes."""
         with suppress(zlib.error):  # zlib is here for its checksum.
-            pixels = zlib.decompress(self._get(key))
-            return np.frombuffer(pixels, np.uint8).reshape(THUMBNAIL, THUMBNAIL, 3)
-        thumbnail = compute()
-        self._put(key, zlib.compress(thumbnail.tobytes(), level=0))
-        return thumbnail
+            return zlib.decompress(self._get(key))
+        value = compute()
+        self._put(key, zlib.compress(value, level=0))
+        return value
 
     def keep_only(self, digests: Container[str | None]) -> None:
         """Forget all other files, so that the cache grows no larger than the dives need."""

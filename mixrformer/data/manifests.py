@@ -12,6 +12,9 @@ from mixrformer.errors import UserError
 from mixrformer.files import written_whole
 
 TRAIN, VALIDATION, TEST = SPLITS = ("train", "validation", "test")
+GAP = "gap"
+"""In place of a split, for a scene that shares seabed with a test scene."""
+USE, SKIP = "use", "skip"
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,9 @@ class Picture:
     listed: bool | None = None
     """Whether the dive's test.txt names it; None where the dive has no such file."""
     graded_from: str | None = None
-    """For a frame of a graded video, the frame of the raw video that it shows."""
+    """Its raw picture, for a frame of a graded video and where pairs.txt names one."""
+    ruling: str | None = None
+    """`USE` or `SKIP`, where the dive's pairs.txt says so."""
 
 
 @dataclass(frozen=True)
@@ -71,14 +76,21 @@ class Pair:
     split: str | None = None
     conflict: str | None = None
     """Why the splitting rules keep this pair from both training and scoring."""
-    framing: str | None = None
-    """How the reference is framed: see `Likeness.framing`."""
     alignment: bytes | None = None
     """As `Alignment.of` reads it. None where the reference shows the raw picture's very frame."""
     overlaps: str = ""
     """The hashes of the other graded raw pictures that share seabed with this one, space apart."""
     captured_at: float | None = None
     """The raw picture's time, as in `Picture`."""
+    agreement: float | None = None
+    """This and the next are as in `Registration`. None for a pair that was not registered."""
+    overhang: float | None = None
+    raw_editor: str | None = None
+    """The editor that saved the raw picture, where the reference is straight from a camera."""
+    suspect: str | None = None
+    """For a reference without a raw picture: the one that it most likely shows."""
+    ruling: str | None = None
+    """As in `Picture`, for either of the two."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +103,8 @@ class Placement:
     captured_at: float | None
     scene: str
     split: str
+    by_seabed: bool = False
+    """False in the rows of releases up to 0.4.0, which did not look for overlap."""
 
 
 Row = TypeVar("Row", Picture, Pair, Placement)
@@ -121,4 +135,5 @@ def read_manifest(path: Path, kind: type[Row]) -> list[Row]:
         rows = table.read().to_pylist()
     except (pa.ArrowException, OSError, ValueError):
         raise UserError(f"{path} is damaged. Make it again with: mixrformer run") from None
-    return [kind(**row) for row in rows]
+    known = {field.name for field in fields(kind)}  # An earlier release's file may have others.
+    return [kind(**{name: row[name] for name in known.intersection(row)}) for row in rows]

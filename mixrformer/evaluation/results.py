@@ -9,7 +9,7 @@ import numpy as np
 
 from mixrformer.data.layout import folded, place_of
 from mixrformer.data.manifests import Pair
-from mixrformer.data.pairing.matching import SEPARATORS, without_suffixes
+from mixrformer.data.pairing.names import SEPARATORS, without_suffixes
 from mixrformer.errors import UserError
 from mixrformer.evaluation.scoring import Source
 from mixrformer.files import walk

@@ -9,7 +9,7 @@ from mixrformer.data.cache import FILE_NAME, Cache
 from mixrformer.data.ingest.pictures import ingest
 from mixrformer.data.inventory import Inventory
 from mixrformer.data.layout import REFERENCE
-from mixrformer.data.manifests import TEST, Pair, read_manifest
+from mixrformer.data.manifests import SKIP, TEST, Pair, read_manifest
 from mixrformer.data.pairing.pairs import pair
 from mixrformer.errors import UserError
 from mixrformer.params import Params
@@ -33,7 +33,7 @@ def folder_pairs(folder: Path, threads: int) -> list[Pair]:
         raise UserError(f"{folder} is not a folder.")
     with tempfile.TemporaryDirectory() as scratch, Cache(Path(scratch, FILE_NAME)) as cache:
         pictures = ingest(Inventory.take(folder.parent, within=folder), cache, threads)
-        rows = pair(pictures, folder.parent, cache, Params().pair.min_match)
+        rows = pair(pictures, folder.parent, cache, Params().pair.min_match, threads)
     wanted = {picture.path for picture in pictures if picture.listed is not False}
     graded = any(picture.role == REFERENCE for picture in pictures)
     if graded:
@@ -41,7 +41,7 @@ def folder_pairs(folder: Path, threads: int) -> list[Pair]:
 
         rows = validate(pictures, rows, [], Params()).rows
     rows = [row for row in rows if {row.raw, row.reference} & wanted]
-    rows = [row for row in rows if row.reference or not graded]
+    rows = [row for row in rows if (row.reference or not graded) and row.ruling != SKIP]
     pairs = [replace(row, scene=row.scene or row.raw) for row in rows if row.raw]
     if not pairs:
         raise UserError(

@@ -1,6 +1,7 @@
 """What a photo's EXIF says about how it was taken."""
 
 import math
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -9,6 +10,10 @@ from PIL.ExifTags import IFD, Base
 from mixrformer.pictures.photo import Metadata
 
 SIMULATED_CAMERA = "MixRformer simulated"
+_EDITORS = re.compile(
+    "lightroom|photoshop|camera raw|rawtherapee|darktable|capture one|dxo|affinity|gimp|luminar",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,12 @@ def capture_of(metadata: Metadata) -> Capture:
         exposure_s=_number(details.get(Base.ExposureTime)),
         iso=_number(details.get(Base.ISOSpeedRatings)),
     )
+
+
+def editor_of(metadata: Metadata) -> str:
+    """The photo editor that the EXIF names, or "". Cameras name their firmware in that place."""
+    software = _text(metadata.tags().get(Base.Software, ""))
+    return software if _EDITORS.search(software) else ""
 
 
 def _text(value: object) -> str:

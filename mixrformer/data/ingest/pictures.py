@@ -1,11 +1,13 @@
 """The `ingest` stage: list and describe every picture of every dive."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from mixrformer import events
 from mixrformer.data.cache import Cache
-from mixrformer.data.ingest import test_list
+from mixrformer.data.ingest import rulings, test_list
 from mixrformer.data.ingest.describing import describe_photo, row_for
 from mixrformer.data.ingest.video_pairs import graded_frames
 from mixrformer.data.inventory import Inventory
@@ -30,16 +32,22 @@ def ingest(inventory: Inventory, cache: Cache, threads: int) -> list[Picture]:
         row = row_for(printable(path.as_posix()), problem)
         by_dive[row.dive].append(row)
 
-    followed = set()
-    for file in (file for file in files if file.name.lower() in test_list.FILE_NAMES):
-        row = replace(row_for(file.as_posix()), role=OTHER)
-        dive = by_dive[row.dive]
-        if len(file.parts) > 2 or row.dive in followed:
-            problems = ["only one test.txt counts, directly in its dive's folder; move it there"]
-        else:
-            followed.add(row.dive)
-            named, unknown = test_list.listed_in(data / file, [picture.path for picture in dive])
-            dive[:] = [replace(picture, listed=picture.path in named) for picture in dive]
-            problems = [f"the line {line!r} names no picture" for line in unknown]
-        dive += [replace(row, problem=problem) for problem in problems]
+    for names, follow in ((test_list.FILE_NAMES, _listed), (rulings.FILE_NAMES, rulings.ruled)):
+        followed = set()
+        for file in (file for file in files if file.name.lower() in names):
+            row = replace(row_for(file.as_posix()), role=OTHER)
+            dive = by_dive[row.dive]
+            if len(file.parts) > 2 or row.dive in followed:
+                problems = [f"only one {names[0]} counts, directly in its dive's folder; move it"]
+            else:
+                followed.add(row.dive)
+                marked, problems = follow(data / file, [p for p in dive if p.role != OTHER])
+                dive[:] = [*marked, *(p for p in dive if p.role == OTHER)]
+            dive += [replace(row, problem=problem) for problem in problems]
     return [picture for pictures in by_dive.values() for picture in pictures]
+
+
+def _listed(file: Path, pictures: Sequence[Picture]) -> tuple[list[Picture], list[str]]:
+    named, unknown = test_list.listed_in(file, [picture.path for picture in pictures])
+    marked = [replace(picture, listed=picture.path in named) for picture in pictures]
+    return marked, [f"the line {line!r} names no picture" for line in unknown]

@@ -13,7 +13,7 @@ from mixrformer.data.fingerprints import THUMBNAIL, structure, unit_vectors
 from mixrformer.data.ingest.describing import content_hash, describe_frame, problem_of, row_for
 from mixrformer.data.layout import RAW, REFERENCE, place_of
 from mixrformer.data.manifests import Picture
-from mixrformer.data.pairing.matching import without_suffixes
+from mixrformer.data.pairing.names import without_suffixes
 from mixrformer.errors import FILE_ERRORS, UserError
 from mixrformer.parallel import in_parallel
 

@@ -1,17 +1,22 @@
-"""The `pair` stage: match references to raw pictures, and measure how alike they are."""
+"""The `pair` stage: match references to raw pictures, align them, and find shared seabed."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from mixrformer import events
+import cv2
+
 from mixrformer.data.cache import Cache
-from mixrformer.data.ingest.describing import thumbnail_of
 from mixrformer.data.layout import RAW, REFERENCE
-from mixrformer.data.manifests import Pair, Picture
-from mixrformer.data.pairing.likeness import Likeness, compare
-from mixrformer.data.pairing.matching import match_dive
+from mixrformer.data.manifests import SKIP, Pair, Picture
+from mixrformer.data.pairing.examining import Examiner
+from mixrformer.data.pairing.matching import Match, match_dive
+from mixrformer.data.pairing.overlap import find_overlaps
+from mixrformer.pictures.kinds import is_frame
+
+UNREADABLE = "could not be read again"
 
 
 def in_use(pictures: Sequence[Picture]) -> list[Picture]:
@@ -20,43 +25,30 @@ def in_use(pictures: Sequence[Picture]) -> list[Picture]:
     return [picture for picture in readable if not picture.simulated] or readable
 
 
-def pair(pictures: Sequence[Picture], data: Path, cache: Cache, min_match: float) -> list[Pair]:
+def pair(
+    pictures: Sequence[Picture], data: Path, cache: Cache, min_match: float, threads: int = 1
+) -> list[Pair]:
     """A row for every reference, and for every raw picture that has none."""
-
-    def likeness(raw: Picture, reference: Picture) -> Likeness:
-        def measure() -> dict[str, float]:
-            return asdict(compare(*(thumbnail_of(data, p, cache) for p in (raw, reference))))
-
-        return Likeness(**cache.remember(f"likeness {raw.sha256} {reference.sha256}", measure))
-
-    used = in_use(pictures)
+    cv2.setNumThreads(1)  # Our own threads share the cores out, a picture each.
+    examiner, used = Examiner(data, cache, threads), in_use(pictures)
     dives: dict[str, dict[str, list[Picture]]] = defaultdict(lambda: defaultdict(list))
     for picture in used:
         dives[picture.dive][picture.role].append(picture)
-    matches = [
-        match
-        for dive in dives.values()
-        for match in match_dive(dive[RAW], dive[REFERENCE], likeness, min_match)
-    ]
+    matches = []
+    for dive in dives.values():
+        wanted = [reference for reference in dive[REFERENCE] if reference.ruling != SKIP]
+        matches += match_dive(dive[RAW], wanted, examiner, min_match) if wanted else []
+        matches += [Match(reference) for reference in dive[REFERENCE] if reference.ruling == SKIP]
+    rows = list(examiner.each(partial(_measured, examiner), matches, "Measuring pairs"))
 
-    rows = []
-    for match in events.progress(matches, "Checking pairs", len(matches)):
-        raw, reference = match.raw, match.reference
-        row = _row(raw, reference, match.problem)
-        if raw:
-            found = likeness(raw, reference)
-            row = replace(
-                row,
-                framing=found.framing(min_match),
-                match=found.match,
-                difference=found.difference,
-                contrast_gain=found.contrast_gain,
-                cast_removed=found.cast_removed,
-            )
-        rows.append(row)
-
-    graded = {row.raw for row in rows}
-    return rows + [_row(p, None, None) for p in used if p.role == RAW and p.path not in graded]
+    graded = {match.raw for match in matches if match.raw}
+    ungraded = [picture for picture in used if picture.role == RAW and picture not in graded]
+    overlaps = find_overlaps([p for p in used if p in graded], ungraded, examiner)
+    for i, row in enumerate(rows):
+        rows[i] = replace(row, overlaps=" ".join(sorted(overlaps.get(str(row.raw_sha256), ()))))
+        for path in examiner.failures.keys() & {row.raw, row.reference}:
+            rows[i] = replace(rows[i], problem=f"{path} {UNREADABLE}: {examiner.failures[path]}")
+    return rows + [_row(picture, None, None) for picture in ungraded]
 
 
 def ungraded_dives(rows: Sequence[Pair]) -> dict[str, list[Pair]]:
@@ -68,6 +60,31 @@ def ungraded_dives(rows: Sequence[Pair]) -> dict[str, list[Pair]]:
     return dives
 
 
+def _measured(examiner: Examiner, match: Match) -> Pair:
+    raw, reference = match.raw, match.reference
+    rulings = [picture.ruling for picture in (raw, reference) if picture and picture.ruling]
+    row = replace(
+        _row(raw, reference, match.problem),
+        suspect=match.suspect.path if match.suspect else None,
+        ruling=SKIP if SKIP in rulings else next(iter(rulings), None),
+    )
+    if not raw:
+        return row
+    fit = examiner.fit(raw, reference)
+    editor = examiner.editor(raw) if reference.camera and not is_frame(raw.path) else ""
+    return replace(
+        row,
+        alignment=fit.alignment,
+        agreement=fit.agreement,
+        overhang=fit.overhang,
+        match=fit.likeness.match,
+        difference=fit.likeness.difference,
+        contrast_gain=fit.likeness.contrast_gain,
+        cast_removed=fit.likeness.cast_removed,
+        raw_editor=editor if editor and not examiner.editor(reference) else None,
+    )
+
+
 def _row(raw: Picture | None, reference: Picture | None, problem: str | None) -> Pair:
     either = raw or reference
     assert either
@@ -75,6 +92,7 @@ def _row(raw: Picture | None, reference: Picture | None, problem: str | None) ->
     if raw:
         row = replace(row, raw=raw.path, raw_sha256=raw.sha256, fingerprint=raw.fingerprint)
         row = replace(row, height=raw.height, width=raw.width, water=raw.water)
+        row = replace(row, captured_at=raw.captured_at)
     if reference:
         row = replace(row, reference=reference.path, reference_sha256=reference.sha256)
         row = replace(row, reference_height=reference.height, reference_width=reference.width)

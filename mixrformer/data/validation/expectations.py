@@ -12,8 +12,8 @@ import pandas as pd
 from great_expectations import expectations as gxe
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
-from mixrformer.data.pairing.likeness import SAME_FRAMING
-from mixrformer.data.splitting.splits import minimum_scenes
+from mixrformer.data.pairing.examining import MAX_OVERHANG, MIN_AGREEMENT
+from mixrformer.data.splitting.folds import FEWEST_SCENES
 from mixrformer.params import Params
 
 _FEW = 10  # Fewer unusable references than this say little about the data as a whole.
@@ -40,48 +40,50 @@ def file_checks() -> list[Check]:
     return [Check("Each file can be read", expectation, "{problem}")]
 
 
-def framing_checks(params: Params) -> list[Check]:
-    """Checks on each row of `pairs` that has a reference. Those that pass get a split."""
-    min_match = params.pair.min_match
+def matching_check() -> Check:
+    """A check on each row of `pairs` that has a reference. No ruling helps one that fails."""
+    expectation = gxe.ExpectColumnValuesToBeNull(column="problem")
+    return Check("Each reference has a raw picture", expectation, "{problem}")
+
+
+def pair_checks(params: Params) -> list[Check]:
+    """Doubts about matched pairs, which a user can overrule. Some columns are `validate`'s.
+
+    A pair is told the first that it fails, so those that explain a poor match come first.
+    """
+    min_match, min_side = params.pair.min_match, params.validate_.min_side
+    another_shot = (
+        "the reference overlaps its raw picture, but is another shot, such as a neighbour; "
+        "check the names, and that its own raw picture is in this dive"
+    )
     return [
         Check(
-            "Each reference has a raw picture",
-            gxe.ExpectColumnValuesToNotBeNull(column="raw"),
-            "{problem}",
+            "Each raw picture has a reference of its own",
+            gxe.ExpectColumnValuesToBeBetween(column="match_behind_owner", max_value=0.02),
+            "its reference is byte-identical to that of {owner}, a different frame; "
+            "export this frame's own grade",
         ),
         Check(
-            "The reference is framed as its raw picture",
-            gxe.ExpectColumnValuesToBeInSet(column="framing", value_set=[SAME_FRAMING]),
-            "the reference is {framing}; export the whole frame, as the raw picture lies",
+            "No pair has its raw picture and reference swapped",
+            gxe.ExpectColumnValuesToBeNull(column="raw_editor"),
+            "the raw picture was saved by {raw_editor} and the reference by a camera, so the two "
+            "look swapped; exchange them",
+        ),
+        Check(
+            "The reference registers without parallax",
+            gxe.ExpectColumnValuesToBeBetween(column="agreement", min_value=MIN_AGREEMENT),
+            another_shot,
+        ),
+        Check(
+            "The reference lies within its raw picture",
+            gxe.ExpectColumnValuesToBeBetween(column="overhang", max_value=MAX_OVERHANG),
+            another_shot,
         ),
         Check(
             "The reference shows the same scene",
             gxe.ExpectColumnValuesToBeBetween(column="match", min_value=min_match),
-            f"the reference shows another scene or framing (match {{match:.2f}}, under "
-            f"{min_match}); check the names, and export the whole frame",
-        ),
-    ]
-
-
-def ownership_check() -> Check:
-    """A check on matched pairs. Its reason explains a poor match, so it is told first."""
-    return Check(
-        "Each raw picture has a reference of its own",
-        gxe.ExpectColumnValuesToBeBetween(column="match_behind_owner", max_value=0.02),
-        "its reference is byte-identical to that of {owner}, a different frame; "
-        "export this frame's own grade",
-    )
-
-
-def pair_checks(params: Params) -> list[Check]:
-    """Checks on matched pairs, with the columns that `validate` derives."""
-    min_side = params.validate_.min_side
-    return [
-        Check(
-            "The reference has the raw picture's shape",
-            gxe.ExpectColumnValuesToBeBetween(column="aspect_error", max_value=0.02),
-            "the reference is {reference_width}x{reference_height} and the raw picture "
-            "{width}x{height}; export the whole frame",
+            f"the reference shows another scene (match {{match:.2f}}, under {min_match}); "
+            "check the names",
         ),
         Check(
             "Both pictures are large enough",
@@ -93,19 +95,17 @@ def pair_checks(params: Params) -> list[Check]:
             gxe.ExpectColumnValuesToBeBetween(column="difference", min_value=1.0),
             "the reference equals its raw picture; grade it, or remove it",
         ),
-        Check(
-            "No dive has its raw and reference folders swapped",
-            gxe.ExpectColumnValuesToBeBetween(column="dive_murkier_ratio", max_value=2),
-            "most references of this dive are murkier than their raw pictures, so its folders "
-            "look swapped; exchange them",
-        ),
-        Check(
-            "No reference is much murkier than its raw picture",
-            gxe.ExpectColumnValuesToBeBetween(column="clarity_lost", max_value=0.25),
-            "the reference has less contrast and more cast than its raw picture, so the two "
-            "look swapped; exchange them",
-        ),
     ]
+
+
+def look_check() -> Check:
+    """A check on a row for each dive. Failing only gives a note: a look is the user's to choose."""
+    return Check(
+        "Most references of a dive are clearer than their raw pictures",
+        gxe.ExpectColumnValuesToBeBetween(column="murkier_ratio", max_value=2),
+        "Most references of dive {dive} have less contrast and more cast than their raw pictures. "
+        "They are used. If that is not the look you want, its folders are swapped; exchange them.",
+    )
 
 
 def split_check() -> Check:
@@ -115,7 +115,7 @@ def split_check() -> Check:
 
 
 def usable_check(references: int, params: Params) -> Check:
-    """A check on one row of totals. Failing stops the pipeline."""
+    """A check on one row of totals. Failing skips the training."""
     most = max(_FEW - 1, params.validate_.max_bad_fraction * references)
     return Check(
         "Most references can be used",
@@ -124,15 +124,12 @@ def usable_check(references: int, params: Params) -> Check:
     )
 
 
-def scene_checks(params: Params) -> list[Check]:
-    """Checks on that row's count of scenes in each split. Failing skips the training."""
-    return [
-        Check(
-            f"The {split} split has {fewest} scenes",
-            gxe.ExpectColumnValuesToBeBetween(column=split, min_value=fewest),
-        )
-        for split, fewest in minimum_scenes(params.gate.min_test_scenes).items()
-    ]
+def scene_check() -> Check:
+    """A check on that row. Failing skips the training too."""
+    return Check(
+        f"{FEWEST_SCENES} scenes each have a pair elsewhere to learn from",
+        gxe.ExpectColumnValuesToBeBetween(column="scenes_apart", min_value=FEWEST_SCENES),
+    )
 
 
 def run_suite(name: str, checks: Sequence[Check], frame: pd.DataFrame) -> list[Outcome]:

@@ -1,43 +1,34 @@
 """The data report: one offline page that names every file that is not used, and why."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-
-from mixrformer.data.manifests import SPLITS, Picture
+from mixrformer.data.ingest.rulings import file_for, line_to_use
+from mixrformer.data.manifests import GAP, SPLITS, Pair, Picture
+from mixrformer.data.pairing.examining import Examiner
+from mixrformer.data.validation.previews import Previews
 from mixrformer.data.validation.validate import Validation
-from mixrformer.pages import data_url, render
-from mixrformer.pictures.levels import fitted, resize
-
-_SAMPLES_PER_DIVE = 6
-_MAX_THUMBNAILS = 2000  # Keeps the page of a very large archive small enough to open.
+from mixrformer.pages import render
 
 
 def data_report(
     pictures: Sequence[Picture],
     validation: Validation,
     hints: Sequence[str],
-    thumbnail_of: Callable[[Picture], np.ndarray],
+    examiner: Examiner,
 ) -> str:
     rows = validation.rows
-    by_path = {picture.path: picture for picture in pictures}
-    budget = iter(range(_MAX_THUMBNAILS))
-
-    def thumbnail(path: str | None) -> str | None:
-        if not path or next(budget, None) is None:
-            return None
-        picture = by_path[path]
-        size = fitted((96 * (picture.height or 1), 96 * (picture.width or 1)), 96)
-        return data_url(resize(thumbnail_of(picture), size))
-
     counts: dict[str, Counter[str | None]] = {picture.dive: Counter() for picture in pictures}
     scenes, samples, ungraded = defaultdict(list), defaultdict(list), defaultdict(list)
     for pair in validation.valid:
         counts[pair.dive][pair.split] += 1
         samples[pair.dive].append(pair)
-    for dive in [p.dive for p in validation.set_aside] + [p.dive for p in validation.unreadable]:
-        counts[dive]["set aside"] += 1
+    for pair in validation.gaps:
+        counts[pair.dive][GAP] += 1
+    for pair in (*validation.set_aside, *validation.skipped):
+        counts[pair.dive]["set aside"] += 1
+    for picture in validation.unreadable:
+        counts[picture.dive]["set aside"] += 1
     for row in rows:
         if not row.reference:
             counts[row.dive]["ungraded"] += 1
@@ -51,12 +42,24 @@ def data_report(
         validation=validation,
         hints=hints,
         counts=counts,
-        columns=(*SPLITS, "set aside", "ungraded"),
+        columns=(*SPLITS, GAP, "set aside", "ungraded"),
         simulated={picture.dive for picture in pictures if picture.simulated},
         demo_in_use=any(row.simulated for row in rows),
         scenes=sorted(shared, key=lambda scene: -len({pair.dive for pair in scene})),
-        samples={dive: pairs[:_SAMPLES_PER_DIVE] for dive, pairs in samples.items()},
+        samples={
+            dive: sorted(pairs, key=lambda p: not p.alignment) for dive, pairs in samples.items()
+        },
         ungraded=ungraded,
         small=sum(min(p.height or 0, p.width or 0) < 256 for p in validation.valid),
-        thumbnail=thumbnail,
+        previews=Previews(pictures, examiner),
+        file_for=file_for,
+        overruling=_overruling,
     )
+
+
+def _overruling(pair: Pair) -> str | None:
+    """The line for pairs.txt. None where it is the splits that keep the pair out."""
+    if pair.conflict == pair.problem:
+        return None
+    raw = pair.raw or pair.suspect or "NAME-OF-ITS-RAW-PICTURE"
+    return line_to_use(pair.dive, str(pair.reference), raw)

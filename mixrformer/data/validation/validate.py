@@ -1,13 +1,25 @@
-"""The `validate` stage: put the pairs to the expectations, and split those that are aligned."""
+"""The `validate` stage: put the pairs to the expectations, and split those that pass."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
-from mixrformer.data.manifests import SPLITS, TEST, Pair, Picture, Placement, Row, as_table
+from mixrformer.data.ingest.rulings import file_for
+from mixrformer.data.manifests import (
+    GAP,
+    SKIP,
+    TEST,
+    TRAIN,
+    USE,
+    Pair,
+    Picture,
+    Placement,
+    Row,
+    as_table,
+)
+from mixrformer.data.splitting.folds import FEWEST_SCENES, scenes_to_hold_out
 from mixrformer.data.splitting.splits import split_pairs
 from mixrformer.data.validation import expectations
 from mixrformer.data.validation.expectations import Outcome, first_reasons, run_suite
@@ -18,18 +30,24 @@ from mixrformer.text import counted
 @dataclass(frozen=True)
 class Validation:
     rows: list[Pair]
-    """All of `pairs`. Aligned ones have a scene and a split, and other references a problem."""
+    """All of `pairs`. Usable ones have a scene and a split, and other references a problem."""
     placements: list[Placement]
     """The ledger, with the new pictures."""
     valid: list[Pair]
     set_aside: list[Pair]
     """Each with its `problem`."""
+    gaps: list[Pair]
+    """Sound pairs that neither test nor teach, as they share seabed with a test scene."""
+    skipped: list[Pair]
+    """Those that a pairs.txt leaves out."""
     unreadable: list[Picture]
     outcomes: list[Outcome]
-    unfit: str | None
-    """The cause and the remedy, if the data is unfit as a whole."""
+    notes: list[str]
+    """What may be wrong, though nothing is set aside for it."""
+    unfit: bool
+    """Whether too many references are unusable. `shortfall` then says so."""
     shortfall: str | None
-    """What to grade before training can start, if it cannot yet."""
+    """The cause and the remedy, if training cannot start."""
 
 
 def validate(
@@ -37,39 +55,43 @@ def validate(
 ) -> Validation:
     (readable,) = run_suite("files", expectations.file_checks(), _frame(Picture, pictures))
     references = _frame(Pair, rows).dropna(subset="reference")
-    framing = run_suite("framing", expectations.framing_checks(params), references)
-    misfits = first_reasons(framing)
-    rows = [replace(row, problem=misfits.get(i)) for i, row in enumerate(rows)]
-    rows, placements = split_pairs(rows, pictures, ledger, params)
+    references = references[references.ruling != SKIP]
+    (matching,) = run_suite("matching", [expectations.matching_check()], references)
+    matched = _with_measures(references[references.problem.isna()])
+    doubted = matched[matched.ruling != USE]
+    doubts = run_suite("pairs", expectations.pair_checks(params), doubted)
+    unusable = first_reasons([matching, *doubts])
+    usable = [i for i in matched.index if i not in unusable]
 
-    matched = [i for i, row in enumerate(rows) if row.raw and row.reference]
-    frame = _with_measures(_frame(Pair, [rows[i] for i in matched]).set_axis(matched))
-    checks = expectations.pair_checks(params)
-    ownership, conflicts, *others = run_suite(
-        "pairs", [expectations.ownership_check(), expectations.split_check(), *checks], frame
-    )
-    unusable = first_reasons([ownership, *framing, *others])
+    rows = [replace(row, problem=unusable.get(i)) for i, row in enumerate(rows)]
+    rows, placements = split_pairs(rows, set(usable), pictures, ledger, params)
+    (conflicts,) = run_suite("splits", [expectations.split_check()], _frame(Pair, rows).loc[usable])
+    sound = [rows[i] for i in usable if i not in conflicts.reasons]
+    valid = [pair for pair in sound if pair.split != GAP]
+
+    looks = _looks(doubted[~doubted.index.isin(unusable)])
+    (murky,) = run_suite("dives", [expectations.look_check()], looks)
+    totals = {"unusable": len(unusable), "scenes_apart": _scenes_apart(valid, params)}
+    checks = [expectations.usable_check(len(references), params), expectations.scene_check()]
+    fit, enough = run_suite("totals", checks, pd.DataFrame([totals]))
+    shortfall = None
+    if fit.reasons:
+        shortfall = _explain_unfit(fit.reasons[0], [rows[i] for i in sorted(unusable)])
+    elif enough.reasons:
+        shortfall = _explain_shortfall(valid, totals["scenes_apart"], len(unusable))
     reasons = conflicts.reasons | unusable
-    valid = [rows[i] for i in matched if i not in reasons]
-
-    scenes = {name: len({pair.scene for pair in valid if pair.split == name}) for name in SPLITS}
-    checks = [
-        expectations.usable_check(len(references), params),
-        *expectations.scene_checks(params),
-    ]
-    usable, *enough = run_suite(
-        "totals", checks, pd.DataFrame([{"unusable": len(unusable), **scenes}])
-    )
-    bad = [replace(rows[i], problem=reason) for i, reason in sorted(unusable.items())]
     return Validation(
         rows=rows,
         placements=placements,
         valid=valid,
         set_aside=[replace(rows[i], problem=reason) for i, reason in sorted(reasons.items())],
+        gaps=[pair for pair in sound if pair.split == GAP],
+        skipped=[row for row in rows if row.ruling == SKIP],
         unreadable=[pictures[i] for i in readable.reasons],
-        outcomes=[readable, *framing, ownership, *others, conflicts, usable, *enough],
-        unfit=_explain_unfit(usable.reasons[0], bad) if usable.reasons else None,
-        shortfall=_explain_shortfall(enough, scenes) if first_reasons(enough) else None,
+        outcomes=[readable, matching, *doubts, conflicts, murky, fit, enough],
+        notes=list(murky.reasons.values()),
+        unfit=bool(fit.reasons),
+        shortfall=shortfall,
     )
 
 
@@ -80,10 +102,6 @@ def _frame(kind: type[Row], rows: Sequence[Row]) -> pd.DataFrame:
 def _with_measures(pairs: pd.DataFrame) -> pd.DataFrame:
     """Add the columns that the checks of pairs read."""
     sides = pairs[["height", "width", "reference_height", "reference_width"]]
-    aspect = sides.width * sides.reference_height / (sides.height * sides.reference_width)
-    gains, aligned = pairs[["contrast_gain", "cast_removed"]], pairs.problem.isna()
-    votes = {"murkier": (gains < 0).all(axis=1), "clearer": (gains > 0).all(axis=1)}
-    dive = pd.DataFrame(votes).mul(aligned, axis=0).groupby(pairs.dive).transform("sum")
 
     # Of the frames that share a reference, it belongs to the one that matches it best.
     # A resized copy of that frame matches about as well, and may share it.
@@ -92,12 +110,24 @@ def _with_measures(pairs: pd.DataFrame) -> pd.DataFrame:
     return pairs.assign(
         owner=owner.raw,
         match_behind_owner=owner.match - pairs.match,
-        aspect_error=np.abs(np.log(aspect)),
-        shortest_side=sides.min(axis=1),
-        dive_murkier_ratio=dive.murkier / dive.clearer.clip(lower=1),
-        # Counted only where both the contrast and the cast got clearly worse.
-        clarity_lost=(-gains.sum(axis=1)).where(gains.max(axis=1) < -0.06, 0),
+        shortest_side=sides.min(axis=1).astype(int),
     )
+
+
+def _looks(pairs: pd.DataFrame) -> pd.DataFrame:
+    """For each dive: its grades with less contrast and more cast, over those with the reverse."""
+    gains = pairs[["contrast_gain", "cast_removed"]]
+    votes = {"murkier": (gains < 0).all(axis=1), "clearer": (gains > 0).all(axis=1)}
+    dives = pd.DataFrame(votes).groupby(pairs.dive).sum()
+    return dives.assign(murkier_ratio=dives.murkier / dives.clearer.clip(lower=1)).reset_index()
+
+
+def _scenes_apart(valid: Sequence[Pair], params: Params) -> int:
+    """The scenes that can test a model: the test split's if it is full, or else those held out."""
+    tests = {pair.scene for pair in valid if pair.split == TEST}
+    if len(tests) >= params.gate.min_test_scenes and any(pair.split == TRAIN for pair in valid):
+        return len(tests)
+    return len(scenes_to_hold_out(valid))
 
 
 def _explain_unfit(finding: str, bad: Sequence[Pair]) -> str:
@@ -107,22 +137,24 @@ def _explain_unfit(finding: str, bad: Sequence[Pair]) -> str:
     example = next(pair for pair in in_dive if str(pair.problem).startswith(opening))
     return (
         f"{finding}, {count} of them in dive {dive}. For example {example.reference}: "
-        f"{example.problem}. Mend them or move them out of data/, and run again."
+        f"{example.problem}. Mend them, or overrule or skip them in {file_for(dive)}, as "
+        "reports/data.html shows."
     )
 
 
-def _explain_shortfall(outcomes: Sequence[Outcome], have: dict[str, int]) -> str:
-    need = {o.check.expectation.column: int(o.check.expectation.min_value) for o in outcomes}
-    short = [outcome.check.expectation.column for outcome in outcomes if outcome.reasons]
-    missing = sum(need[name] - have[name] for name in short)
-    status = ", ".join(f"{have[name]} of {need[name]} {name}" for name in SPLITS)
+def _explain_shortfall(valid: Sequence[Pair], apart: int, unusable: int) -> str:
+    scenes = len({pair.scene for pair in valid if pair.split != TEST})
+    # One frame from elsewhere can test all the others' model, and teach for each of them.
+    more = counted(max(1, FEWEST_SCENES - scenes), "more picture")
     advice = (
-        f"Grade {counted(missing, 'more picture')}, each of a different scene, and put the "
-        f"grades in data/<dive>/reference/ (scenes so far: {status})."
+        f"Grade {more}, each of other seabed, and put the grades in data/<dive>/reference/. "
+        f"A model is tested only on seabed that did not teach it, which takes {FEWEST_SCENES} "
+        f"scenes that lie apart, and there {'is' if apart == 1 else 'are'} {apart}."
     )
-    if short == [TEST]:
-        advice += (
-            " If a test.txt lists pictures that were already used for training, "
-            "`mixrformer new-lineage` splits afresh and trains from scratch."
-        )
+    if len(valid) > 1 and any(pair.overlaps for pair in valid):
+        advice += " Your grades overlap: choose frames further apart, such as half a minute."
+    if any(pair.split == TEST for pair in valid):
+        advice += " Test pictures, such as those that a test.txt lists, do not count."
+    if unusable:
+        advice += f" reports/data.html says why {counted(unusable, 'reference')} cannot be used."
     return advice
