@@ -83,8 +83,8 @@ class AlignedPair:
         if not self.alignment:
             return self.reference.extended(pixels[np.ix_(rows, columns)])
         x, y = self._in_reference(rows, columns)
-        maps = (np.float32(x * pixels.shape[1] - 0.5), np.float32(y * pixels.shape[0] - 0.5))
-        warped = cv2.remap(pixels, *maps, cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REPLICATE)
+        x, y = (x * pixels.shape[1] - 0.5).astype("f4"), (y * pixels.shape[0] - 0.5).astype("f4")
+        warped = cv2.remap(pixels, x, y, cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REPLICATE)
         return self.reference.extended(warped)
 
     def shares(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ from mixrformer.enhancing.pixels import as_rows
 from mixrformer.model.architecture import BANDS, DETAIL_REACH, FAINT, OPPONENTS, TEXTURED
 
 _ROWS, _COLUMNS = 160, 256  # Of a tile, which stays in the processor's cache with its margins.
-_FAINT, _FAINTISH = np.float32(FAINT)
-_TEXTURED, _MORE_TEXTURED = np.square(np.float32(TEXTURED))
+_FAINT, _FAINTISH = np.array(FAINT, np.float32)
+_TEXTURED, _MORE_TEXTURED = np.square(np.array(TEXTURED, np.float32))
 _compiled = numba.njit(
     nogil=True, cache=True, fastmath={"contract", "nsz", "nnan", "ninf"}, error_model="numpy"
 )
@@ -23,7 +23,9 @@ def apply_detail(
     rows: slice,
 ) -> None:
     """Those `rows` of contiguous (H, W, 3 or 4) pixels, into `out`, which is another array."""
-    gains = np.float32(strength * weights["gains"]).reshape(BANDS, -1, 3).transpose(2, 0, 1).copy()
+    gains = (
+        (np.float32(strength) * weights["gains"]).reshape(BANDS, -1, 3).transpose(2, 0, 1).copy()
+    )
     matrices = np.array([OPPONENTS, np.linalg.inv(OPPONENTS)], np.float32)
     pictures, levels, width = as_rows(picture, out), levels_for(picture, out, (0, 1)), out.shape[1]
     for top in range(rows.start, rows.stop, _ROWS):

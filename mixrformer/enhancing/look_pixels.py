@@ -65,7 +65,9 @@ def apply_look(
 
 def levels_for(picture: np.ndarray, out: np.ndarray, reach: tuple[float, float]) -> np.ndarray:
     """What takes the picture's levels to 0..1; then `out`'s white, its rounding and its limits."""
-    return np.float32([1 / white(picture.dtype), white(out.dtype), rounding_for(out), *reach])
+    return np.array(
+        [1 / white(picture.dtype), white(out.dtype), rounding_for(out), *reach], np.float32
+    )
 
 
 @_compiled

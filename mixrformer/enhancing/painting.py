@@ -20,7 +20,8 @@ Reach = tuple[float, float]
 class Painter:
     def __init__(self, model: StoredModel) -> None:
         self._look = LookNumbers.of(model.part("look")) if model.arch.look else None
-        self._reach: Reach = tuple(model.weights.get("look.reach", (0, 1)))
+        low, high = model.weights.get("look.reach", (0, 1))
+        self._reach = float(low), float(high)
         self._detail = model.part("detail")
 
     def paint(
@@ -74,7 +75,7 @@ def through_srgb(
 ) -> None:
     """`enhance` works in sRGB, on levels within its `reach`. What lies beyond is carried over."""
     extended = space.to_extended(picture)
-    within = extended.clip(*np.float32(reach))
+    within = extended.clip(*reach)
     extended -= within
     enhance(within, within)
     extended += within

@@ -70,7 +70,9 @@ def _convert(
 ) -> None:
     limits = (0, 1) if clip else (-2, 2)
     scales = 1 / white(pixels.dtype), white(out.dtype), 0.5 * (out.dtype.kind == "u")
-    _convert_pixels(pixels, (decoding, matrix, encoding), np.float32([*limits, *scales]), out)
+    _convert_pixels(
+        pixels, (decoding, matrix, encoding), np.array([*limits, *scales], np.float32), out
+    )
 
 
 @_compiled

@@ -23,7 +23,7 @@ def save_folds(artifacts: Path, models: Sequence[StoredModel]) -> None:
 
 def without_hindsight(registry: Registry, version: Version, whole: Engine) -> Source:
     """Each picture by the version's model that did not learn from it, where it has one."""
-    engines = {}
+    engines: dict[str | None, Engine] = {}
     for number in range(int(version.tags.get(FOLDS_TAG, 0))):
         model = registry.read(version, f"{_FOLDER}/{number}.safetensors", StoredModel.load)
         engines |= dict.fromkeys(model.facts["held_out"], whole.with_model(model, 1))

@@ -66,7 +66,8 @@ class Teaching:
         return load_samples(data, pairs, arch, side, self._settings.threads)
 
     def _plan(self, samples: Samples, validation: Samples | None) -> Plan:
-        start = self._parent and {k: torch.tensor(v) for k, v in self._parent.weights.items()}
+        parent = self._parent
+        start = {k: torch.tensor(v) for k, v in parent.weights.items()} if parent else None
         with events.activity("Seeking a look"):
             return make_plan(
                 samples, validation, self._trial.recipe, self._trial.params.train.seed, start
@@ -80,10 +81,9 @@ class Teaching:
                 f"{found} Training the network on what it leaves: {steps}." if plan.job else found
             )
         names = {"scratch": "scratch", "starter": "the starter model"}
-        return (
-            f"Training the {self._trial.params.train.recipe} recipe from "
-            f"{names.get(self._origin, f'version {self._origin}')} on {counted(pairs, 'pair')}: {steps}."
-        )
+        origin = names.get(self._origin, f"version {self._origin}")
+        recipe = self._trial.params.train.recipe
+        return f"Training the {recipe} recipe from {origin} on {counted(pairs, 'pair')}: {steps}."
 
     def _learn(self, plan: Plan, name: str, report: Callable[[History], None]) -> Learnt:
         learnt = carry_out(plan, partial(self._train, name, report))

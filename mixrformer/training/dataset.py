@@ -96,7 +96,8 @@ def load_samples(
         aligned, rng = AlignedPair.read(data, pairs[i]), np.random.default_rng(i)
         if not arch.working_size:
             for row in range(starts[i], starts[i + 1]):
-                grids[row] = _grid(aligned, *_crop(aligned, side, rng), smooth=None)
+                rows, columns = _crop(aligned, side, rng)
+                grids[row] = _grid(aligned, rows, columns, smooth=None)
             return
         rows, columns = ((2 * np.arange(side) + 1) * n // (2 * side) for n in aligned.size)
         smooth = to_uint8(aligned.raw.resized((side, side)).shown()) / 255
