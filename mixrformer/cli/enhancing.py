@@ -60,20 +60,30 @@ def enhance(
 @events.activity("Exporting")
 def export(
     out: Annotated[
-        Path, Option("--out", "-o", help="An .onnx file, or .safetensors for a model file.")
+        Path,
+        Option("--out", "-o", help="An .onnx graph, a .cube 3D LUT, or a .safetensors model file."),
     ] = Path("mixrformer.onnx"),
     model: Model = "champion",
     strength: Strength = 1.0,
     pixels: Annotated[
         Literal["uint8", "float32"], Option(help="The type of the input and output.")
     ] = "uint8",
+    subject: Annotated[
+        Path | None,
+        Option("--for", help="A .cube's photo, video, folder or dive. Default: all dives."),
+    ] = None,
 ) -> None:
-    """Write the model as one ONNX file, for pictures of any size."""
+    """Write the model for other tools: as ONNX, or its colours as a 3D LUT."""
     from mixrformer.enhancer import find_model
     from mixrformer.files import written_whole
 
+    if out.suffix.lower() == ".cube":
+        _export_cube(out, model, strength, subject)
+        return
     if out.suffix not in (".onnx", ".safetensors"):
-        raise UserError(f"{out} must end in .onnx or .safetensors.")
+        raise UserError(f"{out} must end in .onnx, .cube or .safetensors.")
+    if subject:
+        raise UserError(f"--for is for a .cube alone: {out} would adapt to each picture itself.")
     workspace = current_workspace(required=False)
     stored, name = find_model(model, workspace)
     if out.suffix == ".safetensors":
@@ -84,6 +94,32 @@ def export(
         with written_whole(out) as partial:
             partial.write_bytes(export(stored, pixels, strength))
     events.message(f"Wrote {name} to {out}")
+
+
+def _export_cube(out: Path, model: str, strength: float, subject: Path | None) -> None:
+    import numpy as np
+
+    from mixrformer.enhancer import Enhancer
+    from mixrformer.enhancing.cube import Cube, pictures_in
+    from mixrformer.files import write_text
+    from mixrformer.text import counted
+
+    workspace = current_workspace(required=False)
+    if not subject and not workspace.is_set_up:
+        raise UserError("A LUT is made for some pictures. Name a photo or a folder with --for.")
+    places = (subject, workspace.data / subject) if subject else (workspace.data,)
+    if not (path := next(filter(Path.exists, places), None)):
+        raise UserError(f"There is no file, folder or dive {places[0]}.")
+    pictures, enhancer = pictures_in(path), Enhancer.load(model, strength)
+    cube = Cube.of(enhancer, pictures)
+    distances = cube.distances(enhancer, pictures)
+    write_text(out, cube.text(f"MixRformer {enhancer.model.id}"))
+    events.message(
+        f"Wrote the colours of {enhancer.name} for {counted(len(pictures), 'picture')} to {out}\n"
+        f"It differs from the full model by {np.mean(distances):.1f} levels of 255, and by "
+        f"{distances.max():.1f} on the worst of {len(distances)} compared (root mean square). "
+        "A LUT cannot adapt to each picture or to each place in it, denoise or sharpen."
+    )
 
 
 def serve(

@@ -10,8 +10,8 @@ import numpy as np
 from mixrformer import events
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Job
-from mixrformer.enhancing.photos import shared_field
 from mixrformer.enhancing.results import Options, Outcome, update_result
+from mixrformer.enhancing.sharing import shared_field
 from mixrformer.errors import FILE_ERRORS, UserError, explain, is_disk_full
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import is_video

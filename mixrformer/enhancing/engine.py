@@ -40,6 +40,7 @@ class Engine:
     ) -> None:
         self.model, self.strength, self.name = model, checked(strength), name or model.id
         self.threads, self._device = threads or cores(), device
+        self._painter = Painter(model)
         self._torch: TorchRunner | None = None
         # A small working copy costs less on the CPU than importing torch and moving the pixels.
         if self.native or device in ("cuda", "mps"):
@@ -51,7 +52,6 @@ class Engine:
             options.intra_op_num_threads = 1  # Too small to share out.
             options.log_severity_level = 3
             self._session = onnxruntime.InferenceSession(model.graph, options)
-            self._painter = Painter(model)
 
     def with_model(self, model: StoredModel, strength: float) -> "Engine":
         """An engine for another model, on the same device and threads."""
@@ -101,7 +101,7 @@ class Engine:
             raise UserError("float pixels must be finite and scaled to 0..1")
         if strength == 0:
             out[:] = stored
-        elif self.native and space:
+        elif self.native and space and field is None:
             through_srgb(
                 space,
                 stored,
@@ -120,6 +120,12 @@ class Engine:
             self._painter.paint(
                 as_stored(field, orientation), stored, out, strength, space, self.threads
             )
+
+    def colours(self, pixels: np.ndarray, field: np.ndarray, strength: float) -> np.ndarray:
+        """What a field of one cell makes of each of the (H, W, 3) colours, without any detail."""
+        out = np.empty_like(pixels)
+        self._painter.colour(field, pixels, out, strength, None, 1)
+        return out
 
     def working_copy(self, picture: np.ndarray, space: Space | None = None) -> np.ndarray:
         side = self.model.arch.working_size

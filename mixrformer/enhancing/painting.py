@@ -34,14 +34,28 @@ class Painter:
         threads: int,
     ) -> None:
         """Contiguous (H, W, 3 or 4) pixels, into `out` or in place. The field lies as they do."""
+        if not self._detail:
+            self.colour(field, picture, out, strength, space, threads)
+            return
+        # Sharpening would bring out the rounding of 8 bits.
+        coloured = np.empty(out.shape, np.promote_types(out.dtype, np.uint16))
+        self.colour(field, picture, coloured, strength, space, threads)
+        in_strips(partial(apply_detail, self._detail, coloured, out, strength), out.shape, threads)
+
+    def colour(
+        self,
+        field: np.ndarray,
+        picture: np.ndarray,
+        out: np.ndarray,
+        strength: float,
+        space: Space | None,
+        threads: int,
+    ) -> None:
         if not self._look:
             field = _IDENTITY + np.float32(strength) * (field - _IDENTITY)
         grid = Grid.over(field, picture.shape)
-        coloured = out
-        if self._detail:  # Sharpening would bring out the rounding of 8 bits.
-            coloured = np.empty(out.shape, np.promote_types(out.dtype, np.uint16))
 
-        def colour(rows: slice, source: np.ndarray, target: np.ndarray) -> None:
+        def colour_rows(rows: slice, source: np.ndarray, target: np.ndarray) -> None:
             if self._look:
                 reach = self._reach if space else (0, 1)
                 apply_look(self._look, grid.part(rows), source, target, strength, reach)
@@ -50,20 +64,16 @@ class Painter:
 
         def colour_strip(strip: slice) -> None:
             if not space:
-                colour(strip, picture[strip], coloured[strip])
+                colour_rows(strip, picture[strip], out[strip])
                 return
             step = 1 + _CACHED_PIXELS // picture.shape[1]
             for start in range(strip.start, strip.stop, step):
                 rows = slice(start, min(start + step, strip.stop))
                 through_srgb(
-                    space, picture[rows], coloured[rows], self._reach, partial(colour, rows)
+                    space, picture[rows], out[rows], self._reach, partial(colour_rows, rows)
                 )
 
         in_strips(colour_strip, picture.shape, threads)
-        if self._detail:
-            in_strips(
-                partial(apply_detail, self._detail, coloured, out, strength), out.shape, threads
-            )
 
 
 def through_srgb(

@@ -56,7 +56,7 @@ class Options:
 def update_result(job: Job, engine: Engine, options: Options, shared: np.ndarray | None) -> Outcome:
     """Make `job.target` the result of `job.source`, unless that would lose someone's work.
 
-    `shared` is a (G, G, 12) field that takes the place of the photo's own.
+    `shared` is a field that takes the place of the photo's own.
     """
     if job.problem:
         raise UserError(job.problem)

@@ -18,6 +18,7 @@ _SURROUNDS = (0.025, 0.08, 0.3, 10.0)  # Blurs, as shares of a side. The last is
 _PLACE_TERMS = 5
 _QUANTILES = (0.1, 0.5, 0.97)
 _MID_GREY = 0.4
+_MOST_UNUSUAL = 2.5  # Nearly four stops. A black frame, or a missing red, is not lifted further.
 
 
 def linear(pixels: Tensor) -> Tensor:
@@ -89,7 +90,8 @@ class Look(nn.Module):
 
     def photo_gains(self, small: Tensor) -> Tensor:
         """(B, 3) logarithms: the exposure and white balance of each photo."""
-        return self.gains + (photo_statistics(small) - self.typical) @ self.shares
+        unusual = (photo_statistics(small) - self.typical).clamp(-_MOST_UNUSUAL, _MOST_UNUSUAL)
+        return self.gains + unusual @ self.shares
 
     def field(self, small: Tensor) -> Tensor:
         """Working copies (B, 3, S, S) -> (B, 6, LOOK_GRID, LOOK_GRID)."""

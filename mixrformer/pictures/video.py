@@ -78,6 +78,13 @@ def thumbnails(source: Path, side: int, threads: int) -> Iterator[tuple[float, n
             yield round(frame.time, 3), upright(small.to_ndarray(), orientation)
 
 
+def spread_times(source: Path, count: int) -> list[float]:
+    """The times of about `count` frames, from start to end. It decodes nothing."""
+    with opened(source) as (reader, track):
+        stamps = sorted(packet.pts for packet in reader.demux(track) if packet.pts is not None)
+        return [float(pts * track.time_base) for pts in stamps[:: 1 + len(stamps) // count]]
+
+
 def read_frame(source: Path, seconds: float) -> np.ndarray:
     """(H, W, 3): the frame of that time as it is shown, upright and with square pixels."""
     for margin in (0, 2, 20, seconds + 1):  # In a file without an index, a seek lands late.

@@ -13,7 +13,7 @@ from mixrformer.text import counted
 
 _DAY = 86_400
 _FRAMES = 5
-_APART = 10  # Seconds. Photos closer than this to a graded one may show its seabed.
+_APART = 5  # Seconds. Photos closer than this to a graded one may show its seabed.
 
 
 def limits_of(trial: Trial, tests: Sequence[Pair]) -> Iterator[str]:
@@ -34,17 +34,25 @@ def limits_of(trial: Trial, tests: Sequence[Pair]) -> Iterator[str]:
         f"Its tests come from {covered}. Other days, cameras and water were not tested, and "
         "scores there are usually lower."
     )
-    if trial.folds and (frames := _next_to_grade(trial.pairs, pictures)):
-        yield f"Grade these next: {', '.join(frames)}"
+    if trial.folds:
+        frames = ", ".join(_next_to_grade(trial.pairs, pictures))
+        yield f"Grade next: {frames or 'photos of another dive or day.'}"
 
 
 def _next_to_grade(pairs: Sequence[Pair], pictures: Sequence[Picture]) -> list[str]:
     graded, simulated = {pair.raw_sha256 for pair in pairs}, any(p.simulated for p in pairs)
     raws = [p for p in pictures if p.role == RAW and not p.problem and p.simulated == simulated]
     ungraded = [p for p in raws if p.sha256 not in graded and not is_frame(p.path)]
-    times = np.array([p.captured_at for p in pairs if p.captured_at is not None])
-    apart = [p for p in ungraded if not (abs(times - (p.captured_at or np.inf)) < _APART).any()]
-    if not (choice := apart or ungraded):
-        return []
-    waters, known = (drift.stack_waters([p.water for p in rows]) for rows in (choice, pairs))
-    return [choice[i].path for i in drift.most_instructive(waters, known, _FRAMES)]
+    known, chosen = drift.stack_waters([pair.water for pair in pairs]), list[Picture]()
+    for taken in range(_FRAMES):
+        near: Sequence[Pair | Picture] = chosen[-1:] if taken else pairs
+        times = np.array([row.captured_at for row in near if row.captured_at is not None])
+        ungraded = [
+            p for p in ungraded if not (abs(times - (p.captured_at or np.inf)) < _APART).any()
+        ]
+        waters = drift.stack_waters([picture.water for picture in ungraded])
+        if not (best := drift.most_instructive(waters, known, 1) if ungraded else []):
+            break
+        chosen.append(ungraded.pop(best[0]))
+        known = np.vstack([known, waters[best]])
+    return [picture.path for picture in chosen]

@@ -1,0 +1,77 @@
+"""One correction for many pictures, the same everywhere in the frame.
+
+A spot of seabed then gets the same colour in each photo that shows it.
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mixrformer import events
+from mixrformer.enhancing.engine import Engine
+from mixrformer.errors import FILE_ERRORS
+from mixrformer.parallel import in_parallel
+from mixrformer.pictures.levels import to_unit
+from mixrformer.pictures.reading import read_picture
+
+_SAMPLE = 200  # Pictures that it is fitted to.
+_SIZE = (128, 128)
+_FITTED_PIXELS = 50_000
+
+
+def shared_field(paths: Sequence[Path], engine: Engine) -> np.ndarray | None:
+    """The field of one cell that comes closest to the model's results. None if none can be read."""
+
+    def before_and_after(picture: np.ndarray) -> np.ndarray:
+        return np.stack([picture, engine(picture, strength=1)])
+
+    if not (found := measured(paths, _SAMPLE, _SIZE, before_and_after, engine.threads)):
+        return None
+    if engine.model.arch.look:
+        return _with_a_look(engine, *np.stack(found, 1))
+    import torch
+
+    from mixrformer.model.transfer import fit_global
+
+    before, after = torch.from_numpy(np.stack(found)).permute(1, 0, 4, 2, 3)[..., ::2, ::2]
+    return fit_global(before, after)[0].permute(1, 2, 0).numpy()
+
+
+def _with_a_look(engine: Engine, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The mean of the pictures' fields, with its gains and its tone then fitted to the results."""
+    from scipy.optimize import least_squares
+
+    mean = np.mean([engine.field(engine.working_copy(picture)) for picture in before], (0, 1, 2))
+    step = 1 + before[..., 0].size // _FITTED_PIXELS
+    pixels, wanted = (side.reshape(1, -1, 3)[:, ::step].copy() for side in (before, after))
+
+    def field(change: np.ndarray) -> np.ndarray:
+        return (mean + np.concatenate([np.zeros(12), change - 1])).astype(np.float32)[None, None]
+
+    def errors(change: np.ndarray) -> np.ndarray:
+        return (engine.colours(pixels, field(change), 1) - wanted).ravel().astype(float)
+
+    # It starts from ones, as its steps are relative.
+    return field(least_squares(errors, np.ones(6), diff_step=1e-3, max_nfev=10).x)
+
+
+def measured(
+    paths: Sequence[Path],
+    most: int,
+    size: tuple[int, int] | None,
+    measure: Callable[[np.ndarray], np.ndarray],
+    threads: int,
+) -> list[np.ndarray]:
+    """`measure` of each readable picture, in floats, among at most `most` spread evenly."""
+
+    def attempt(path: Path) -> np.ndarray | None:
+        try:
+            picture = to_unit(read_picture(path, size))
+        except FILE_ERRORS:
+            return None  # It is named when it is enhanced.
+        return measure(picture)
+
+    sample = paths[:: -(-len(paths) // most)]
+    results = events.progress(in_parallel(attempt, sample, threads), "Measuring", len(sample))
+    return [result for result in results if result is not None]
