@@ -36,7 +36,7 @@ class FeatureIndex:
         if self._index is None or not len(features.descriptors):
             return Counter()
         queries = _rooted(features.descriptors[:_STRONGEST]) @ self._axes.T
-        found, squared = self._index.knnSearch(queries, _NEIGHBOURS, params={"checks": 32})
+        found, squared = self._index.knnSearch(queries, _NEIGHBOURS, params={"checks": 16})
         # The last neighbour stands for chance: only those that are much nearer vote.
         owners = self._owners[found[squared < 0.5 * squared[:, -1:]]]
         counts = Counter(owners.tolist())

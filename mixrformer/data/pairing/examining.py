@@ -16,6 +16,7 @@ from mixrformer.data.fingerprints import THUMBNAIL
 from mixrformer.data.ingest.describing import problem_of, thumbnail_of
 from mixrformer.data.manifests import Picture
 from mixrformer.data.pairing.alignment import Alignment, pixel_centres
+from mixrformer.data.pairing.borders import border_of
 from mixrformer.data.pairing.likeness import Likeness, compare
 from mixrformer.data.pairing.registration import Registration, register
 from mixrformer.data.pairing.views import read_view, shared_thumbnails
@@ -28,11 +29,12 @@ from mixrformer.pictures.reading import read_photo
 T = TypeVar("T")
 R = TypeVar("R")
 
-MIN_AGREEMENT = 0.5  # On a real transect, true pairs have over 0.9 and neighbours under 0.2.
+MIN_AGREEMENT = 0.8  # On a real transect, true pairs have over 0.9 and neighbours under 0.2.
 MAX_OVERHANG = 0.05
 CLOSE_MATCH = 0.9
 _SMALL = 1280  # Up to this longer side, thumbnails can show a shift of about a pixel.
 _WORKING_SIDE = 1400  # Or a quarter of the full side, if that is more.
+_LEAST_FEATURE_SIDE = 200
 _PREVIEW_SIDE = 240
 
 
@@ -50,10 +52,13 @@ class Fit:
 
     def holds(self, min_match: float) -> bool:
         """Whether the reference shows that very shot."""
+        return self.likeness.match >= min_match and not self.of_a_neighbour
+
+    @property
+    def of_a_neighbour(self) -> bool:
         if self.agreement is None or self.overhang is None:
-            return self.likeness.match >= min_match
-        registered = self.agreement >= MIN_AGREEMENT and self.overhang <= MAX_OVERHANG
-        return registered and self.likeness.match >= min_match
+            return False
+        return self.agreement < MIN_AGREEMENT or self.overhang > MAX_OVERHANG
 
 
 class Examiner:
@@ -82,8 +87,12 @@ class Examiner:
         alignment = found["alignment"] and bytes.fromhex(found["alignment"])
         return Fit(**found | {"likeness": Likeness(**found["likeness"]), "alignment": alignment})
 
-    def features(self, picture: Picture, side: int, to_register: bool = False) -> Features:
-        """At a longer side of `side`. `to_register` decodes it once for this and for `fit`."""
+    def features(self, picture: Picture, most: int, to_register: bool = False) -> Features:
+        """At about half its size, and a longer side of at most `most`.
+
+        `to_register` decodes it once, for this and for `fit`.
+        """
+        side = min(max(longer_side(picture) // 2, _LEAST_FEATURE_SIDE), most)
 
         def find() -> bytes:
             pixels = self._view(picture) if to_register else self._read(picture, side)
@@ -132,13 +141,18 @@ class Examiner:
         if not found:
             return Fit(whole)
         fit = Fit(whole, None, found.agreement, found.overhang)
-        if _moves_nothing(found, raw):
-            return fit
+        has_border = any(found.alignment.border) and not any(border_of(ours))
+        if _moves_nothing(found, raw) and not has_border:
+            # In the same frame, patches that disagree are soft or retouched, and no parallax.
+            return fit if found.agreement >= MIN_AGREEMENT else Fit(whole)
         if not (shared := shared_thumbnails(ours, theirs, found.alignment)):
+            return Fit(whole)
+        aligned = compare(*shared)
+        if found.agreement < MIN_AGREEMENT and aligned.match <= whole.match:
             return Fit(whole)
         for picture in (raw, reference):  # While they are still in memory.
             self.preview(picture)
-        return replace(fit, likeness=compare(*shared), alignment=found.alignment.to_bytes())
+        return replace(fit, likeness=aligned, alignment=found.alignment.to_bytes())
 
     def _read_view(self, picture: Picture) -> np.ndarray:
         return self._read(picture, max(_WORKING_SIDE, longer_side(picture) // 4))

@@ -92,8 +92,9 @@ def _walks(graded: Sequence[Picture], ungraded: Sequence[Picture]) -> Iterator[l
 def _links(pictures: dict[str, Picture], steps: set[tuple[str, str]], examiner: Examiner) -> Links:
     def features(sha256: str) -> Features:
         picture = pictures[sha256]
-        most = 320 if is_frame(picture.path) else 640
-        return examiner.features(picture, min(max(longer_side(picture) // 2, 256), most))
+        # Fine features link kelp and other soft ground. A video's frames lie closer together.
+        fine = longer_side(picture) > 1280 and not is_frame(picture.path)
+        return examiner.features(picture, 640 if fine else 320)
 
     def link(both: tuple[str, str]) -> list[list[float]]:
         if any(pictures[sha256].path in examiner.failures for sha256 in both):
@@ -103,10 +104,11 @@ def _links(pictures: dict[str, Picture], steps: set[tuple[str, str]], examiner: 
 
     hashes = sorted(pictures)
     index = FeatureIndex(examiner.each(features, hashes, "Looking for shared seabed"))
+    votes = examiner.each(lambda sha256: index.votes(features(sha256)), hashes, "Comparing shots")
     proposed = {
         (sha256, hashes[number])
-        for sha256 in hashes
-        for number, _ in index.votes(features(sha256)).most_common(1 + _PROPOSED)
+        for sha256, counts in zip(hashes, votes, strict=True)
+        for number, _ in counts.most_common(1 + _PROPOSED)
     }
     tried = sorted({(min(both), max(both)) for both in steps | proposed if both[0] != both[1]})
     links: Links = defaultdict(dict)
@@ -119,15 +121,20 @@ def _links(pictures: dict[str, Picture], steps: set[tuple[str, str]], examiner: 
 def _similarity(one: Features, other: Features) -> list[list[float]]:
     """Empty if they are not linked.
 
-    What stays in place in a corner is a logo, a clock or part of the vehicle, and not seabed.
+    What stays in place in part of the frame is a logo, a clock or the vehicle, and not seabed. So
+    is a thin strip, where most of the frame should agree: a watermark on pictures of two shapes.
     """
     ones, others = matched(one, other)
     still = np.hypot(*(ones - others)[:, :2].T) < 0.005
     cells = np.unique((4 * ones[still, :2] / one.size).astype(int), axis=0)
     if len(cells) < 8:
         ones, others = ones[~still], others[~still]
-    link, _ = agreeing(ones, others)
-    return link.similarity.tolist() if link else []
+    link, agree = agreeing(ones, others)
+    if not link:
+        return []
+    thickness = np.sqrt(np.linalg.eigvalsh(np.cov(ones[agree, :2].T))[0].clip(0))
+    moved = np.linalg.norm((link.similarity @ (*one.size / 2, 1))[:2] - other.size / 2)
+    return [] if thickness < 0.025 and moved < 0.25 else link.similarity.tolist()
 
 
 def _outline(picture: Picture) -> np.ndarray:

@@ -10,7 +10,7 @@ import cv2
 
 from mixrformer.data.cache import Cache
 from mixrformer.data.layout import RAW, REFERENCE
-from mixrformer.data.manifests import SKIP, Pair, Picture
+from mixrformer.data.manifests import SKIP, USE, Pair, Picture
 from mixrformer.data.pairing.examining import Examiner
 from mixrformer.data.pairing.matching import Match, match_dive
 from mixrformer.data.pairing.overlap import find_overlaps
@@ -74,7 +74,7 @@ def _measured(examiner: Examiner, match: Match) -> Pair:
     editor = examiner.editor(raw) if reference.camera and not is_frame(raw.path) else ""
     return replace(
         row,
-        alignment=fit.alignment,
+        alignment=None if fit.of_a_neighbour and row.ruling != USE else fit.alignment,
         agreement=fit.agreement,
         overhang=fit.overhang,
         match=fit.likeness.match,
