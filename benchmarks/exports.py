@@ -68,14 +68,21 @@ def by_rawtherapee(raw: Path, look: Path, file: Path, rng: np.random.Generator) 
     space = rng.choice(["RTv4_Large", "RTv4_Medium"])  # ProPhoto's and Adobe RGB's primaries.
     develop(raw, file, look, geometry + f"[Color Management]\nOutputProfile={space}\n")
 
+    return Export(raw, file, moved_coordinates(height, width, geometry, file.parent))
+
+
+def moved_coordinates(height: int, width: int, geometry: str, folder: Path) -> np.ndarray:
     y, x = np.indices((height, width), np.float32)
     ramps = np.dstack([x / width, y / height, 0 * x + 0.5]) * _RAMP[1] + _RAMP[0]
-    tifffile.imwrite(chart := file.with_name(".chart.tif"), ramps.round().astype(np.uint16))
-    moved = tifffile.imread(develop(chart, file.with_name(".moved.tif"), geometry))
-    sources = (
-        (moved[..., :2].astype(np.float32) - _RAMP[0]) / _RAMP[1] * np.float32([width, height])
+    tifffile.imwrite(chart := folder / ".chart.tif", ramps.round().astype(np.uint16))
+    # Colour management bends the levels a little. The chart as it comes back unmoved says how.
+    still, moved = (
+        tifffile.imread(develop(chart, folder / ".moved.tif", profile))
+        for profile in ("[Rotation]\nDegree=0\n", geometry)
     )
-    return Export(raw, file, cv2.blur(sources, (3, 3)))
+    levels = still[..., 0].mean(0), still[..., 1].mean(1)
+    places = [np.interp(moved[..., i], levels[i], np.arange(len(levels[i]))) for i in (0, 1)]
+    return cv2.blur(np.dstack(places).astype(np.float32), (3, 3))
 
 
 def by_formula(raw: Path, look: Path, file: Path, rng: np.random.Generator) -> Export:

@@ -43,16 +43,19 @@ def test_the_slider_shows_before_and_after(page, picture, model_file):
 
 def test_the_data_report_shows_what_was_set_aside_with_names_as_text(page):
     command("init", ".")
-    dive = make_dive(Path("data/<b>reef, é"), range(4))
+    dive = make_dive(Path("data/<b>reef, é"), range(3))
     save(dive / "reference/0.png", scene(9)[1])
+    save(dive / "reference/1.png", scene(1)[1][10:, 20:])
     (dive / "raw/<img src=x onerror=alert(1)>.jpg").touch()
     stages("ingest", "pair", "validate")
     page.set_viewport_size({"width": 800, "height": 600})
     page.goto(Path("reports/data.html").absolute().as_uri())
-    expect(page.locator(".notice")).to_contain_text("Grade 17 more")
+    expect(page.locator(".notice")).to_contain_text("Grade 1 more")
     expect(page.locator("tr", has_text="<b>reef, é/raw/0.png")).to_contain_text("another scene")
     expect(page.locator("tr", has_text="<img src=x")).to_contain_text("not a JPEG")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [96] * 8
+    expect(page.locator("tr code")).to_have_text("use reference/0.png = raw/0.png")
+    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert widths == [96, 96, 128, 128, 96, 96]
     assert page.evaluate("document.documentElement.scrollWidth") <= 800
 
 

@@ -24,7 +24,7 @@ _DIGEST = re.compile("[0-9a-f]{16,}")
 class Cache:
     """Safe to share between threads, and to delete. What is damaged is worked out again.
 
-    The first digest in a key names the file that the entry is about.
+    The digests in a key name the files that the entry is about.
     """
 
     def __init__(self, path: Path) -> None:
@@ -68,8 +68,8 @@ class Cache:
     def keep_only(self, digests: Container[str | None]) -> None:
         """Forget all other files, so that the cache grows no larger than the dives need."""
         for (key,) in self._execute("SELECT key FROM cache"):
-            found = _DIGEST.search(key)
-            if not found or found[0] not in digests:
+            found = _DIGEST.findall(key)
+            if not found or not all(digest in digests for digest in found):
                 self._execute("DELETE FROM cache WHERE key = ?", [key])
 
     def _get(self, key: str) -> bytes:

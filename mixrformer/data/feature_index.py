@@ -13,7 +13,7 @@ _STRONGEST = 400  # Features of each picture.
 _DIMENSIONS = 32
 _NEIGHBOURS = 8
 _KD_TREES: dict[str, Any] = {"algorithm": 1, "trees": 4}
-_FEWEST_VOTES = 3
+_FEWEST_VOTES = 2
 
 
 class FeatureIndex:

@@ -9,7 +9,7 @@ import numpy as np
 from mixrformer.pictures.levels import fitted
 
 _RECORD = np.dtype([("keypoint", "<f4", 4), ("descriptor", "u1", 128)])
-_RATIO = 0.85  # A match is this much nearer than the next best.
+_RATIO = 0.92  # A match is this much nearer than the next best.
 _TOLERANCE = 0.03  # Of the longer side: room for parallax and for a lens's distortion.
 _FEWEST = 6
 

@@ -76,20 +76,6 @@ def test_what_is_ambiguous_or_alone_is_named(dives):
     assert "could belong to d/raw/x/b.png and d/raw/y/b.jpg" in rows["d/reference/b.png"].problem
 
 
-def test_a_renamed_export_that_cannot_be_used_says_why(dives):
-    make_dive(Path("data/d"), range(3), reference=None)
-    exports = {
-        "0-Edit": (scene(0)[1][8:-8, 10:-10], "d/raw/0.png, but the reference is cropped"),
-        "wreck-001": (scene(1)[1][::-1, ::-1], "d/raw/1.png, but the reference is rotated"),
-        "2-Edit": (scene(7)[1], "d/raw/2.png, but they match only at"),
-    }
-    for name, (pixels, _) in exports.items():
-        save(Path(f"data/d/reference/{name}.png"), pixels)
-    rows = dives.pair()
-    for name, (_, reason) in exports.items():
-        assert reason in rows[f"d/reference/{name}.png"].problem
-
-
 def test_references_as_editors_export_them(dives):
     dive = make_dive(Path("data/d"), range(5))
     graded = [scene(number)[1] for number in range(5)]
@@ -101,6 +87,7 @@ def test_references_as_editors_export_them(dives):
     save(dive / "raw/4.png", np.rot90(scene(4)[0]), exif=b"MM\0*\0\0\0\x08\0\x01" + TURNED)
     result = dives.validate()
     assert (len(result.valid), result.set_aside) == (5, [])
+    assert [bool(pair.alignment) for pair in result.valid] == [False, True, False, False, False]
 
 
 TURNED = bytes.fromhex("0112 0003 00000001 00060000 00000000")  # Orientation 6.

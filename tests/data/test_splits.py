@@ -1,10 +1,13 @@
+import hashlib
 import shutil
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
@@ -37,13 +40,109 @@ def test_splits_stay_put_through_adding_regrading_renaming_and_removing(dives):
     assert before.items() <= splits_by_name(dives).items()
 
 
-def test_the_advice_on_how_many_to_grade_is_exact(dives):
-    make_dive(Path("data/a"), range(13))
-    assert "Grade 7 more pictures" in dives.validate().shortfall
-    make_dive(Path("data/b"), range(13, 19))
+def test_few_grades_all_train_and_three_scenes_are_enough(dives):
+    make_dive(Path("data/a"), range(1))
+    assert "Grade 2 more pictures" in dives.validate().shortfall
+    make_dive(Path("data/a"), range(2))
     assert "Grade 1 more picture," in dives.validate().shortfall
-    make_dive(Path("data/b"), [19])
-    assert dives.validate().shortfall is None
+    make_dive(Path("data/b"), [2])
+    result = dives.validate()
+    assert ([pair.split for pair in result.valid], result.shortfall) == (["train"] * 3, None)
+
+
+def along(places, reach=0, history=(), listed=None):
+    """The ledger and the conflicts, for shots that overlap those within `reach` of their place."""
+    raws = [
+        Picture(
+            str(place),
+            "dive",
+            "raw",
+            sha256=hashlib.sha256(str(place).encode()).hexdigest(),
+            fingerprint=np.random.default_rng(place).bytes(256),
+            captured_at=60.0 * place,
+            listed=None if listed is None else place in listed,
+        )
+        for place in places
+    ]
+    overlaps = [
+        (one.sha256, other.sha256)
+        for one, other in combinations(raws, 2)
+        if abs(int(one.path) - int(other.path)) <= reach
+    ]
+    result = split(raws, [], overlaps, history, PairParams(), 8)
+    return list(result.placements.values()), {int(path) for path in result.conflicts}
+
+
+def by_place(ledger):
+    return {round(row.captured_at / 60): row.split for row in ledger}
+
+
+def counts(ledger):
+    return Counter(row.split for row in ledger)
+
+
+def test_a_short_transect_all_trains_and_a_long_one_is_cut_with_gaps():
+    assert counts(along(range(25), 3)[0]) == {"train": 25}
+    splits = by_place(along(range(150), 3)[0])
+    tests = sorted(place for place in splits if splits[place] == "test")
+    assert len(tests) >= 8
+    assert min(np.diff(tests)) > 3
+    assert Counter(splits.values())["train"] > 100
+
+
+def test_once_thirty_scenes_train_new_ones_fill_the_other_splits():
+    ledger = []
+    for count in range(1, 42):
+        ledger, _ = along(range(count), history=ledger)
+    assert [by_place(ledger)[place] for place in range(41)] == (
+        ["train"] * 30 + ["validation"] * 2 + ["test"] * 8 + ["train"]
+    )
+
+
+def test_with_few_grades_only_a_listed_picture_and_its_neighbours_do_not_train():
+    splits = by_place(along(range(6), 1, listed={0})[0])
+    assert [splits[place] for place in range(6)] == ["test", "gap"] + ["train"] * 4
+
+
+@pytest.mark.parametrize(
+    ("count", "reach", "expected"),
+    [
+        (12, 0, {"train": 12}),
+        (25, 2, {"train": 25}),
+        (20, 0, {"test": 8, "validation": 2, "train": 10}),
+    ],
+    ids=["too few", "interleaved", "sound"],
+)
+def test_an_earlier_releases_ledger_keeps_only_a_fair_test_split(count, reach, expected):
+    dealt = ["test"] * 8 + ["validation"] * 2 + ["train"] * 15
+    rows = zip(along(range(count))[0], dealt, strict=False)
+    old = [replace(row, split=split, by_seabed=False) for row, split in rows]
+    assert counts(along(range(count), reach, old)[0]) == expected
+
+
+def test_a_shot_near_a_removed_training_one_never_tests():
+    ledger, _ = along([0])
+    gone = [replace(ledger[0], captured_at=60.0 * 5 - 10)]
+    assert along([5, 9], history=gone, listed={5, 9})[1] == {5}
+
+
+@given(
+    st.lists(st.sets(st.integers(0, 120), min_size=20), min_size=1, max_size=3),
+    st.integers(0, 3),
+    st.none() | st.sets(st.integers(0, 120), max_size=12),
+)
+def test_no_test_picture_shares_seabed_with_one_that_teaches(rounds, reach, listed):
+    ledger, places = [], set()
+    for arrived in rounds:
+        places |= arrived
+        before = {item for item in by_place(ledger).items() if item[1] != "gap"}
+        ledger, conflicts = along(places, reach, ledger, listed)
+        assert along(places, reach, ledger, listed) == (ledger, conflicts)
+        splits = by_place(ledger)
+        assert before <= splits.items()
+        tests = [place for place in places - conflicts if splits[place] == "test"]
+        taught = [place for place in places if splits[place] in ("train", "validation")]
+        assert all(abs(test - place) > reach for test in tests for place in taught)
 
 
 def test_twins_in_another_dive_and_bursts_are_one_scene(dives):
@@ -96,14 +195,16 @@ def test_whatever_arrives_no_scene_is_in_use_in_two_splits(rounds):
             )
             for i, (look, time, listed) in enumerate(shots)
         ]
-        result = split(raws, [], history, PairParams(), 5)
+        result = split(raws, [], [], history, PairParams(), 5)
         history = list(result.placements.values())
         assert placed.items() <= {row.sha256: row.split for row in history}.items()
-        placed = {row.sha256: row.split for row in history}
+        placed = {row.sha256: row.split for row in history if row.split != "gap"}
 
         used = defaultdict(set)
         for raw in (raw for raw in raws if raw.path not in result.conflicts):
             row = result.placements[raw.sha256]
+            if row.split == "gap":
+                continue
             assert raw.listed in (None, row.split == "test")
             used[raw.fingerprint].add(row.split)
             used[raw.captured_at].add(row.split)

@@ -1,66 +1,89 @@
+import html
 import re
 import shutil
 from pathlib import Path
 
-import numpy as np
+import pytest
+from PIL import ExifTags
 
-from mixrformer.data.ingest.describing import thumbnail_of
+from mixrformer.data.validation import previews
 from mixrformer.data.validation.misplaced import misplaced_grades
-from mixrformer.data.validation.report import data_report
 from mixrformer.pictures.levels import resize
-from tests.making import make_dive, save, scene
+from tests.making import make_dive, save, scene, taken_at
 
 
-def test_each_bad_pair_is_set_aside_with_its_reason(dives):
-    dive = make_dive(Path("data/<b>d"), range(20))
-    raw, graded = zip(*map(scene, range(20)), strict=True)
+def test_each_bad_pair_is_set_aside_with_its_reason_and_the_line_that_overrules_it(dives):
+    dive = make_dive(Path("data/<b>d"), range(8))
+    raw, graded = zip(*map(scene, range(8)), strict=True)
     faults = {
-        0: (graded[0][5:-5, 7:-7], "cropped"),
-        1: (graded[1][:, :100], "cropped"),
-        2: (np.rot90(graded[2]), "rotated"),
-        3: (graded[3][::-1, ::-1], "rotated"),
-        4: (scene(50)[1], "another scene"),
-        5: (raw[5], "equals its raw"),
-        6: (raw[6], "swapped"),
-        7: (resize(graded[7], (30, 40)), "min_side"),
-        8: (resize(graded[8], (128, 128)), "128x128"),
-        9: (graded[10], "byte-identical to that of <b>d/raw/10.png"),
+        0: (scene(50)[1], "another scene"),
+        1: (raw[1], "equals its raw"),
+        2: (resize(graded[2], (30, 40)), "min_side"),
+        3: (graded[4], "byte-identical to that of <b>d/raw/4.png"),
     }
     for number, (pixels, _) in faults.items():
         save(dive / f"reference/{number}.png", pixels)
-    save(dive / "raw/6.png", graded[6])
     (dive / "raw/broken.png").write_text("x")
 
     result = dives.validate()
     reasons = {int(Path(pair.raw).stem): pair.problem for pair in result.set_aside}
     assert reasons.keys() == faults.keys()
     assert all(word in reasons[number] for number, (_, word) in faults.items()), reasons
-    assert (len(result.valid), result.unfit) == (10, None)
+    assert (len(result.valid), result.shortfall) == (4, None)
 
-    page = data_report(
-        dives.pictures, result, [], lambda p: thumbnail_of(Path("data"), p, dives.cache)
-    )
+    page = dives.report(result)
     assert all(f"&lt;b&gt;d/raw/{name}.png" in page for name in [*faults, "broken"])
     assert "<b>d" not in page
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
 
-
-def test_a_swapped_dive_is_refused_and_alone_it_stops_the_pipeline(dives):
-    make_dive(Path("data/swapped"), range(12), "reference", "raw")
-    assert re.search(r"12 of 12 .* dive swapped.* look swapped", dives.validate().unfit)
-    make_dive(Path("data/good"), range(12, 30))
+    lines = re.findall("<code>(use .*?)</code>", page)
+    (dive / "pairs.txt").write_text(html.unescape("\n".join(lines)))
     result = dives.validate()
-    assert result.unfit is None
-    assert {pair.dive for pair in result.valid} == {"good"}
+    assert (len(result.valid), result.set_aside) == (8, [])
 
 
-def test_few_or_no_pairs_are_not_unfit(dives):
-    assert dives.validate().unfit is None
-    make_dive(Path("data/ungraded"), range(3), reference=None)
-    assert dives.validate().unfit is None
-    shutil.copytree("data/ungraded/raw", "data/ungraded/reference")
+def test_a_dark_and_warm_look_is_used_and_a_murky_one_gets_a_note(dives):
+    dive = make_dive(Path("data/warm"), range(3))
+    for number in range(3):
+        look = 255 * (scene(number)[0] / 255) ** 1.4 * (1, 0.75, 0.55)
+        save(dive / f"reference/{number}.png", look.astype("u1"))
+    make_dive(Path("data/murky"), range(3, 6), "reference", "raw")
+    make_dive(Path("data/clear"), range(6, 9))
     result = dives.validate()
-    assert (len(result.set_aside), result.unfit) == (3, None)
+    assert (len(result.valid), result.set_aside) == (9, [])
+    assert "dive murky" in str(result.notes)
+    assert "dive clear" not in str(result.notes)
+
+
+def test_swapped_folders_are_known_by_their_metadata(dives):
+    for number, (camera, editor) in enumerate((("reference", "raw"), ("raw", "reference"))):
+        exif = taken_at(f"1{number}:00:00")
+        save(Path(f"data/d/{camera}/{number}.png"), scene(number)[0], exif=exif)
+        exif[ExifTags.Base.Software] = "Adobe Photoshop Lightroom Classic 14.1"
+        save(Path(f"data/d/{editor}/{number}.png"), scene(number)[1], exif=exif)
+    (swapped,) = dives.validate().set_aside
+    assert swapped.raw == "d/raw/0.png"
+    assert "saved by Adobe Photoshop Lightroom" in swapped.problem
+
+
+def test_many_unusable_references_skip_the_training_unless_the_user_skips_them(dives):
+    assert not dives.validate().unfit
+    make_dive(Path("data/good"), range(10, 13))
+    make_dive(Path("data/copied"), range(10), reference=None)
+    shutil.copytree("data/copied/raw", "data/copied/reference")
+    result = dives.validate()
+    assert result.unfit
+    assert re.search(r"10 of 13 .* dive copied.* equals .* data/copied/pairs.txt", result.shortfall)
+    Path("data/copied/pairs.txt").write_text("skip 0.png")
+    assert dives.validate().shortfall is None
+
+
+@pytest.mark.parametrize(("room", "shown"), [(10**7, 6), (1, 2)])
+def test_the_report_shows_pairs_while_it_has_room(dives, monkeypatch, room, shown):
+    monkeypatch.setattr(previews, "_MOST_BYTES", room)
+    make_dive(Path("data/d"), range(3))
+    page = dives.report(dives.validate())
+    assert (page.count("<img"), "no room" in page) == (shown, room == 1)
 
 
 def test_grades_in_a_folder_of_unknown_name_are_pointed_out(dives):

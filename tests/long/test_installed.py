@@ -58,7 +58,7 @@ def test_the_installed_package_works_alone_and_phones_nobody(tmp_path, origin):
 
     mixrformer(tmp_path, "init", "my dives")
     root = tmp_path / "my dives"
-    assert "Grade 20 more" in mixrformer(root, "run")
+    assert "Grade 3 more" in mixrformer(root, "run")
     make_dive(root / "data/reef", range(20))
     assert "With the starter model" in mixrformer(root, "enhance", "data/reef/raw", "-o", "out")
     set_params(root, train={"steps": 30})

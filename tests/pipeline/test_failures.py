@@ -109,12 +109,13 @@ def test_an_unreachable_registry_is_an_error_that_shows_no_password(workspace, a
     assert "secret" not in result.text
 
 
-def test_unfit_data_stops_with_the_cause_and_still_gets_its_report(workspace):
-    make_dive(Path("data/reef"), range(24), "reference", "raw")
-    stages("ingest", "pair")
-    result = command("stage", "validate")
-    assert result.status == 1
-    assert "look swapped; exchange them" in result.text
+def test_unfit_references_skip_the_training_and_new_pictures_are_still_enhanced(workspace):
+    shutil.copytree("data/reef/raw", "data/reef/reference", dirs_exist_ok=True)
+    make_dive(Path("data/new"), [40], reference=None)
+    text = run()
+    assert "24 of 24 references cannot be used" in text
+    assert "With version 1: 1 file enhanced" in text
+    assert len(runs()) == 1
     assert "unfit" in Path("reports/data.html").read_text()
 
 

@@ -105,17 +105,11 @@ def test_the_demo_model_retires_when_real_pictures_arrive_and_never_returns(work
     simulate_dive(Path("data/demo"), pairs=20, width=128)
     assert "(trained on simulated pictures) was promoted" in stages()
 
-    make_dive(Path("data/swapped"), range(10), "reference", "raw")
-    stages("ingest", "pair")
-    assert "unfit" in command("stage", "validate").text
-    assert registry().champion() is None
-    shutil.rmtree("data/swapped")
-
-    make_dive(Path("data/real"), range(3))
+    make_dive(Path("data/real"), range(2))
     text = stages()
-    assert "Grade 17 more pictures" in text
+    assert "Grade 1 more picture" in text
     assert registry().champion() is None
-    assert "With the starter model: 3 files enhanced" in stages("enhance")
+    assert "With the starter model: 2 files enhanced" in stages("enhance")
     Path("data/real").rename("away")
     assert "only the demo is left" in stages()
 

@@ -96,7 +96,7 @@ class Examiner:
 
         def find() -> bytes:
             pixels = self._view(picture) if to_register else self._read(picture, side)
-            return find_features(pixels, side, max(300, side * side // 250)).to_bytes()
+            return find_features(pixels, side, max(300, side * side // 160)).to_bytes()
 
         try:
             key = f"features {picture.sha256} {side} {to_register}"

@@ -56,8 +56,9 @@ def _fixed_split(
     share = round(params.test_fraction * len(unfixed)) - unfixed.count(TEST) - unfixed.count(GAP)
     taught = {name for name, split in split_of.items() if split in (TRAIN, VALIDATION)}
     free = [n for n in waiting if not scenes[n].fixed and not scenes[n].neighbours & taught]
-    fewest = max(0, min(lacking[TEST], len(waiting) - lacking[VALIDATION]))
-    tests, gaps = _stretches(scenes, free, fewest, max(fewest, min(share, lacking[TEST] + spare)))
+    room = max(0, len(waiting) - lacking[VALIDATION])
+    most_taken = min(max(share, lacking[TEST]), lacking[TEST] + spare, room)
+    tests, gaps = _stretches(scenes, free, min(lacking[TEST], room), most_taken)
     gaps &= set(waiting)
 
     waiting = [name for name in waiting if name not in tests and name not in gaps]

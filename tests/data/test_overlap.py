@@ -1,0 +1,62 @@
+"""Shared seabed."""
+
+from pathlib import Path
+
+import cv2
+
+from tests.exporting import grade, seabed
+from tests.making import save, taken_at
+
+
+def shoot(name, raw, seconds=None, graded=True):
+    timed = {} if seconds is None else {"exif": taken_at(f"10:{seconds // 60}:{seconds % 60}")}
+    save(Path(f"data/d/raw/{name}.png"), raw, **timed)
+    if graded:
+        save(Path(f"data/d/reference/{name}.png"), grade(raw))
+
+
+def overlaps(pairs):
+    number = {pair.raw_sha256: int(Path(pair.raw).stem) for pair in pairs}
+    return {number[p.raw_sha256]: sorted(number[h] for h in p.overlaps.split()) for p in pairs}
+
+
+def frame(left):
+    return seabed(0, 120, 500)[:, left : left + 160]
+
+
+def test_a_pan_without_exif_overlaps_down_to_a_sliver_and_is_not_one_scene(dives):
+    for number in range(20):
+        shoot(number, frame(16 * number))
+    result = dives.validate()
+    for number, others in overlaps(result.valid).items():
+        # Frames that are ten apart touch.
+        near = {other for other in range(20) if 0 < abs(other - number) < 10}
+        assert near <= set(others) <= near | {number - 10, number + 10}
+    assert len({pair.scene for pair in result.valid}) == 20
+    assert {pair.split for pair in result.valid} == {"train"}
+
+
+def test_shots_near_in_time_overlap_unless_the_shots_between_show_otherwise(dives):
+    shoot(0, frame(0), 0)
+    shoot(1, frame(200), 12)
+    shoot(2, seabed(1, 120, 160), 100)
+    assert overlaps(dives.pairs()) == {0: [1], 1: [0], 2: []}
+    for step in (1, 2, 3):
+        shoot(f"between {step}", frame(50 * step), 3 * step, graded=False)
+    assert overlaps(dives.pairs())[0] == []
+
+
+def test_a_watermark_is_not_seabed(dives):
+    for number, height in enumerate((240, 240, 180)):
+        raw = seabed(number)[:height] // 8 + 40
+        cv2.putText(raw, "REEF FOOTAGE 2025", (30, height - 30), 0, 0.8, (255,) * 3, 2)
+        shoot(number, raw)
+    assert [pair.overlaps for pair in dives.pairs()] == [""] * 3
+
+
+def test_grades_that_all_overlap_are_told_to_lie_further_apart(dives):
+    for number in range(3):
+        shoot(number, frame(50 * number))
+    assert "choose frames further apart" in dives.validate().shortfall
+    shoot(3, seabed(1, 120, 160))
+    assert dives.validate().shortfall is None
