@@ -13,7 +13,7 @@ _STRONGEST = 400  # Features of each picture.
 _DIMENSIONS = 32
 _NEIGHBOURS = 8
 _KD_TREES: dict[str, Any] = {"algorithm": 1, "trees": 4}
-_FEWEST_VOTES = 3
+_FEWEST_VOTES = 2
 
 
 class FeatureIndex:
@@ -36,7 +36,7 @@ class FeatureIndex:
         if self._index is None or not len(features.descriptors):
             return Counter()
         queries = _rooted(features.descriptors[:_STRONGEST]) @ self._axes.T
-        found, squared = self._index.knnSearch(queries, _NEIGHBOURS, params={"checks": 32})
+        found, squared = self._index.knnSearch(queries, _NEIGHBOURS, params={"checks": 16})
         # The last neighbour stands for chance: only those that are much nearer vote.
         owners = self._owners[found[squared < 0.5 * squared[:, -1:]]]
         counts = Counter(owners.tolist())
