@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -46,6 +47,16 @@ def own_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def model():
     return random_model(RECIPES["quick"].arch)
+
+
+@pytest.fixture(scope="session")
+def look_model():
+    return random_model(replace(RECIPES["quick"].arch, look=True))
+
+
+@pytest.fixture(scope="session")
+def detail_model():
+    return random_model(replace(RECIPES["quick"].arch, look=True, network=False, detail=True))
 
 
 @pytest.fixture(scope="session")

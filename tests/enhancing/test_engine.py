@@ -1,24 +1,28 @@
-from functools import partial
+from functools import cache
 
 import imagecodecs
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+import torch.nn.functional as F
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mixrformer import Enhancer
 from mixrformer.enhancing import torch_runner
 from mixrformer.enhancing.engine import Engine, NonFiniteOutput
-from mixrformer.enhancing.pixels import apply_field, recolour, working_copy
+from mixrformer.enhancing.pixels import Grid, apply_field, working_copy
 from mixrformer.errors import UserError
 from mixrformer.model import picture_model, transfer
 from mixrformer.model.architecture import Architecture
 from mixrformer.pictures import colour
+from mixrformer.pictures.gamut import space_of
 from mixrformer.pictures.levels import from_unit, resize, to_unit
+from mixrformer.pictures.orientation import as_stored, upright
 from tests.making import gap, random_model, scene
 
 SIDES = st.integers(1, 700) | st.just(1001)
+ADOBE = imagecodecs.cms_profile("adobergb")
 TYPES = st.sampled_from(["uint8", "uint16", "float32"])
 
 
@@ -38,11 +42,39 @@ def test_the_compiled_loops_match_torch(height, width, dtype, channels, grid):
     assert np.abs(working_copy(pixels, 32) - small).max() < 1e-5
 
     field = rng.normal(0.2, 0.3, (grid, grid, 12)).astype(np.float32)
-    expected = transfer.apply_field(torch.tensor(field).permute(2, 0, 1)[None], tensor(pixels))
+    maps = F.interpolate(
+        torch.tensor(field).permute(2, 0, 1)[None], (height, width), mode="bilinear"
+    )
+    expected = transfer.apply_maps(maps, tensor(pixels))
     result = pixels.copy()
-    apply_field(field, result, result, threads=3)
+    apply_field(Grid.over(field, result.shape), result, result)
     assert gap(result[..., :3], array(expected)) < (0.51 if dtype == "uint8" else 0.01)
     assert np.array_equal(result[..., 3:], pixels[..., 3:])
+
+
+@given(st.integers(1, 400), SIDES, st.booleans(), st.sampled_from([0.4, 1.0]))
+@example(520, 1001, True, 1.0)  # Shared among threads.
+def test_the_look_and_the_detail_match_torch(
+    look_model, detail_model, height, width, detail, strength
+):
+    model, pixels = detail_model if detail else look_model, resize(scene(2)[0], (height, width))
+    engine, plain = loaded(model.arch)
+    expected = array(plain(tensor(pixels), strength=strength))
+    assert gap(engine(pixels, strength), expected) < 0.55
+
+
+@cache
+def loaded(arch):
+    model = random_model(arch)
+    return Engine(model, threads=2), picture_model.PictureModel.of(model)
+
+
+def test_a_look_keeps_alpha_and_depth_and_follows_the_orientation(detail_model, picture):
+    engine, deep = Engine(detail_model), np.dstack([picture, picture[..., 1]]).astype("u2") * 257
+    stored = np.ascontiguousarray(as_stored(deep, 6))
+    engine.correct(stored, stored, orientation=6)
+    assert gap(upright(stored, 6)[..., :3], engine(picture)) < 0.6
+    assert np.array_equal(upright(stored, 6)[..., 3], deep[..., 3])
 
 
 @pytest.mark.parametrize("size", [(1, 1), (7, 13), (255, 257), (480, 640), (300, 9000)])
@@ -115,11 +147,22 @@ def test_tiles_at_native_size_leave_no_seam(monkeypatch, levels, window):
     assert len(calls) == 9
 
 
-@pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("uint8", 4), ("uint16", 4)])
-def test_converting_each_colour_once_equals_converting_each_pixel(dtype, channels):
-    top = np.iinfo(dtype).max
-    pixels = np.random.default_rng(0).integers(top + 1, size=(700, 801, channels), dtype=dtype)
-    convert = partial(colour.to_srgb, profile=imagecodecs.cms_profile("adobergb"))
-    expected = np.dstack([convert(pixels[..., :3]), pixels[..., 3:]])
-    recolour(pixels, convert)
-    assert np.array_equal(pixels, expected)
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_extended_srgb_agrees_with_little_cms_and_loses_nothing(dtype):
+    pixels = from_unit(np.random.default_rng(0).random((60, 70, 3)), dtype)
+    extended, back = space_of(ADOBE).to_extended(pixels), np.empty_like(pixels)
+    assert extended.min() < -0.3
+    assert gap(extended.clip(0, 1), colour.to_srgb(to_unit(pixels), ADOBE).clip(0, 1)) < 0.3
+    space_of(ADOBE).from_extended(extended, back)
+    assert gap(back, pixels) < 1
+
+
+@pytest.mark.parametrize("kind", ["model", "detail_model", "native_model"])
+def test_colours_outside_srgb_survive(kind, request):
+    engine = Engine(request.getfixturevalue(kind))
+    water = np.array([[(red, 150, 170) for red in range(10, 64)]] * 40, np.uint8)
+    faint, full = np.empty_like(water), np.empty_like(water)
+    engine.correct(water, faint, strength=0.001, space=space_of(ADOBE))
+    engine.correct(water, full, space=space_of(ADOBE))
+    assert gap(faint, water) <= 1
+    assert len(np.unique(full[20], axis=0)) > 5

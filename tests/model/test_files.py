@@ -31,7 +31,7 @@ def test_a_newer_format_and_a_stray_file_are_named(model, monkeypatch):
         StoredModel.load(Path("stray"))
 
 
-@pytest.mark.parametrize("kind", ["model", "native_model"])
+@pytest.mark.parametrize("kind", ["model", "native_model", "look_model", "detail_model"])
 def test_an_export_matches_at_every_size(kind, request, picture):
     model = request.getfixturevalue(kind)
     model.save(Path("m.safetensors"))

@@ -8,11 +8,15 @@ from hypothesis import strategies as st
 
 from mixrformer.model.architecture import Architecture
 from mixrformer.model.network import MixRformer
-from mixrformer.model.transfer import GRID, FieldFit, apply_field, fit_global
+from mixrformer.model.transfer import GRID, FieldFit, apply_maps, fit_global
 from mixrformer.training.recipes import RECIPES
 
 SMALL = Architecture(width=8, window=(2, 4))
 PARTS = ["wavelets", "conv_branch", "attention_branch", "shift", "conv_glu", "coarse_skips"]
+
+
+def applied(field, picture):
+    return apply_maps(F.interpolate(field, picture.shape[2:], mode="bilinear"), picture)
 
 
 def working(arch):
@@ -78,11 +82,11 @@ def test_the_fit_recovers_an_affine_map():
     field = FieldFit(64)(before, after)
     torch.testing.assert_close(field, expected.expand(1, 12, GRID, GRID), atol=1e-3, rtol=0)
     torch.testing.assert_close(fit_global(before, after), expected, atol=1e-3, rtol=0)
-    torch.testing.assert_close(apply_field(field, before), after, atol=1e-3, rtol=0)
+    torch.testing.assert_close(applied(field, before), after, atol=1e-3, rtol=0)
 
 
 def test_the_fit_follows_a_local_change_and_survives_a_flat_picture():
     before = torch.full((1, 3, 64, 64), 0.4)
     after = before + 0.2 * torch.linspace(0, 1, 64)
-    result = apply_field(FieldFit(64)(before, after), before)
+    result = applied(FieldFit(64)(before, after), before)
     torch.testing.assert_close(result, after, atol=0.02, rtol=0)

@@ -8,7 +8,7 @@ import pytest
 
 from mixrformer.data.demo.reef import simulate_dive
 from mixrformer.data.manifests import Pair, read_manifest
-from mixrformer.promotion import candidate
+from mixrformer.promotion import teaching
 from tests.making import command, make_dive, narrow_vgg, save, scene
 from tests.workspaces import models, registry, runs, set_params, stages
 
@@ -37,13 +37,13 @@ def test_a_diverged_training_promotes_nothing(workspace):
 
 
 def test_a_candidate_with_nan_weights_is_rejected(workspace, monkeypatch):
-    export = candidate.with_graph
+    export = teaching.with_graph
 
     def poisoned(model):
         broken = {"head.bias": model.weights["head.bias"] * float("nan")}
         return export(replace(model, weights=model.weights | broken))
 
-    monkeypatch.setattr(candidate, "with_graph", poisoned)
+    monkeypatch.setattr(teaching, "with_graph", poisoned)
     set_params(workspace, train={"steps": 1})
     assert "output is not finite" in stages("train")
     assert registry().champion_number() == 1

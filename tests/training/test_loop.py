@@ -10,7 +10,7 @@ from mixrformer.model.architecture import Architecture
 from mixrformer.orchestration.servers import free_port
 from mixrformer.training import loop
 from mixrformer.training.batches import Batches
-from mixrformer.training.dataset import stored_side
+from mixrformer.training.dataset import CHANNELS, grids_of, stored_side
 from mixrformer.training.distributed import train_with_torchrun
 from mixrformer.training.loop import TrainingJob, train
 from mixrformer.training.optimisers import Muon
@@ -28,7 +28,7 @@ TINY = Architecture(
 @pytest.fixture
 def task(monkeypatch):
     monkeypatch.setattr(loop, "_INTERVAL_LIMITS", (3, 500))
-    pairs = torch.from_numpy(np.stack([np.dstack(scene(n))[::2, :96:2] for n in range(14)]))
+    pairs = grids_of([[picture[::2, :96:2] for picture in scene(n)] for n in range(14)])
     recipe = replace(RECIPES["quick"], arch=TINY, steps=6, batch_size=4, varied_water=0.5)
     return TrainingJob(recipe, 0, pairs[:11], pairs[11:], key="one")
 
@@ -146,12 +146,13 @@ def test_length_follows_the_data_and_memory_does_not():
     quick = RECIPES["quick"]
     assert quick.sized(20).steps < quick.sized(300).steps <= quick.sized(20_000).steps
     assert quick.sized(320, from_a_model=True).steps == quick.sized(320).steps / 2
+    assert quick.sized(10, from_a_model=True).steps == 200
     assert replace(quick, steps=7).sized(300, from_a_model=True).steps == 7
-    assert 20_000 * 6 * stored_side(20_000) ** 2 <= 1.5e9
+    assert 20_000 * 2 * CHANNELS * stored_side(20_000) ** 2 <= 1.5e9
 
 
 def test_augmentation_keeps_raw_and_reference_aligned(task):
-    twins = task.training[..., :3].repeat(1, 1, 1, 2)
+    twins = task.training[..., [0, 1, 2] * 3 + [9]]
     for arch in (TINY, Architecture()):
         recipe = replace(task.recipe, arch=arch, varied_water=0, tint=0)
         batch = Batches(twins, recipe, 0, slice(None))[5]
