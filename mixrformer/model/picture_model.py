@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mixrformer.model.architecture import LOOK_GRID, SAMPLES, Architecture
+from mixrformer.model.architecture import SAMPLES, Architecture
 from mixrformer.model.detail import Detail
 from mixrformer.model.ensemble import Ensemble
 from mixrformer.model.look import Look
@@ -37,10 +37,7 @@ class FieldModel(nn.Module):
                 maps = maps.expand(small.shape[0], -1, -1, -1)
             else:
                 maps = self.fit(small, output.float())
-            if not self.look:
-                return maps
-            maps = F.interpolate(maps, (LOOK_GRID, LOOK_GRID), mode="bilinear")
-            return torch.cat([maps, self.look.field(small)], 1)
+            return self.look.field(small, maps) if self.look else maps
 
 
 class PictureModel(nn.Module):
@@ -51,7 +48,7 @@ class PictureModel(nn.Module):
         self.side = arch.working_size
         network = Ensemble if arch.members > 1 else MixRformer
         self.network = network(arch) if arch.network else nn.Identity()
-        self.look = Look(self.side).requires_grad_(False) if arch.look and self.side else None
+        self.look = Look().requires_grad_(False) if arch.look else None
         self.detail = Detail() if arch.detail else None
         self.field = None
         if self.side:

@@ -53,7 +53,8 @@ def make_plan(
 ) -> Plan:
     """`start` serves only where there is no look. Without `validation`, the plan finds its own."""
     side = recipe.arch.working_size
-    look = fit_look(samples.grids, side, seed) if side else None
+    enough = _pairs_in(samples) >= _FEWEST_FOR_A_NETWORK
+    look = fit_look(samples.grids, side, seed, demanding=enough) if side else None
     if not look:
         # So few pairs that none can validate are all needed, and the last weights are the best.
         recipe = recipe.sized(_pairs_in(samples, validation), bool(start))

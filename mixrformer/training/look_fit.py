@@ -9,85 +9,115 @@ from mixrformer.model.architecture import HUE_UNITS
 from mixrformer.model.look import Look, linear, photo_statistics, place_terms
 from mixrformer.model.picture_model import working_copy
 from mixrformer.training.dataset import channels
-from mixrformer.training.least_squares import LeastSquares, Weights, both_clipped
-from mixrformer.training.shares import shares_of
+from mixrformer.training.least_squares import LeastSquares, Weights, unclipped_errors
+from mixrformer.training.shares import FOR_GAINS, FOR_VEIL, shares_of
 
 _MAX_PHOTOS = 48
 _FEWEST_PIXELS, _PIXELS_PER_PHOTO = 5000, 150
-_STEPS = 18
-# After that many steps, a look's error may be so many times that of a colour map for each photo.
-_CHECKS = {4: 1.6, _STEPS: 1.1}
-_CLOSE_ENOUGH = 3 / 255
+_FREE_STEPS, _TIED_STEPS = 14, 4
 _STIFFNESS = {
-    "own_gains": torch.tensor(1e-8),
-    "look.mix": torch.tensor(1e-5),
-    "look.bends": torch.tensor(4e-7),
-    "look.channel_bends": torch.tensor(4e-5),
-    "look.hues_in": torch.tensor(1e-6),
-    "look.hues_out": torch.tensor(1e-5),
-    "look.finish": torch.tensor(1e-5),
+    "own_gains": 1e-8,
+    "own_veils": 1e-2,
+    "look.mix": 1e-5,
+    "look.bends": 1e-6,
+    "look.channel_bends": 8e-5,
+    "look.hues_in": 3e-7,
+    "look.hues_out": 3e-6,
+    "look.finish": 1e-5,
 }
 # A photo shows what happens over long distances only once, so these give way as photos are added.
 _STIFFNESS_FOR_ONE_PHOTO = {
     "look.falloff": torch.tensor(5e-5),
-    "look.local_tone": torch.tensor([2e-6, 5e-6, 5e-5, 5e-4]).repeat(2)[:, None],
+    "look.local_tone": torch.tensor([1e-6, 2.5e-6, 2.5e-5, 2.5e-4]).repeat(2)[:, None],
 }
+_TIED_FOR_ONE_PHOTO = {"own_gains": 0.02, "own_veils": 0.6}
+
+# Errors that tell whether references share a taste. Most are beside a colour map's for each photo.
+_HOPELESS, _AS_GOOD, _FAR_BETTER = 1.6, 1.1, 0.3
+_CLOSE_ENOUGH = 3 / 255
+_FOLLOWS_A_RULE = 20 / 255
 
 
-class _Pixel(nn.Module):
-    """The look on single pixels, with an exposure and a white balance of each photo's own."""
+class _Grading(nn.Module):
+    """The look on single pixels, with gains and a veil of each photo's own."""
 
     def __init__(self, look: Look, own_gains: Tensor) -> None:
         super().__init__()
         self.look, self.own_gains = look, nn.Parameter(own_gains)
+        self.own_veils = nn.Parameter(torch.zeros_like(own_gains))
 
-    def forward(self, pixel: Tensor, photo: Tensor, place: Tensor, surround: Tensor) -> Tensor:
+    def forward(self, pixels: Tensor, photo: Tensor, place: Tensor, surrounds: Tensor) -> Tensor:
+        """`photo` is one-hot."""
         gains = self.look.gain_field(photo @ self.own_gains, place)
-        return self.look(pixel, gains, surround @ self.look.local_tone)
+        return self.look(pixels - photo @ self.own_veils, gains, surrounds @ self.look.local_tone)
 
 
 @torch.no_grad()
-def fit_look(grids: Tensor, working_size: int, seed: int) -> Look | None:
+def fit_look(grids: Tensor, working_size: int, seed: int, demanding: bool) -> Look | None:
     """None where the references share no taste. `grids` are as in `Samples`.
 
-    They share one if a look and three gains for each photo explain them about as well as twelve
-    numbers for each photo do. Otherwise all is left to the network.
+    With each photo's own settings, a look must explain them as well as a free colour map for each
+    photo does. If `demanding`, it must do far better, or else come close by its rule alone.
     """
     random = torch.Generator().manual_seed(seed)
     raw, reference, smooth, weight = channels(grids[:: -(-len(grids) // _MAX_PHOTOS)])
     small, count, side = working_copy(smooth, working_size), len(raw), raw.shape[2]
     photo, row, column = _drawn(weight, random)
     pixels, targets = raw[photo, :, row, column], reference[photo, :, row, column]
-    plain_error = _typical(_affine_errors(pixels, targets, count), count)
 
-    look = Look(working_size)
+    look = Look()
     look.hues_in[:] = _first_hues(random)
-    model = _Pixel(look, _first_gains(raw, reference, weight)).requires_grad_(False)
-    stiffness = _STIFFNESS | {name: s / count for name, s in _STIFFNESS_FOR_ONE_PHOTO.items()}
-    fitted: Weights = {name: model.get_parameter(name) for name in stiffness}
-    solver = LeastSquares(
-        lambda weights, *inputs: functional_call(model, weights, inputs), fitted, stiffness, targets
-    )
-    given = pixels, F.one_hot(photo, count).float(), place_terms(side)[row, column]
-    places = (torch.stack([column, row], 1) + 0.5) * 2 / side - 1
-    for step in range(1, _STEPS + 1):
-        # The surrounds change little in a step, so each step takes them as given.
-        gains = look.gain_field(model.own_gains[:, None, None], look.places)
-        surrounds = _sampled(look.surrounds(small, gains), places)
-        solver.step(*given, surrounds)
-        for name, value in solver.weights.items():
-            fitted[name][:] = value
-        if step in _CHECKS:
-            error = _typical(_errors(model(*given, surrounds), targets), count)
-            if not error < _CHECKS[step] * max(plain_error, _CLOSE_ENOUGH):
-                return None
-
-    statistics = photo_statistics(small)
-    look.typical[:], look.gains[:] = statistics.mean(0), model.own_gains.mean(0)
-    look.shares[:] = shares_of(statistics - look.typical, model.own_gains - look.gains)
+    look.mid_light[:] = 1.5 * linear(small.mean((2, 3))).mean() + 1e-3
     levels = torch.cat([pixels, targets])
     look.reach[:] = torch.stack([levels.min().clamp(max=0), levels.max().clamp(min=1)])
-    return look
+    model = _Grading(look, _first_gains(raw, reference, weight)).requires_grad_(False)
+    surrounds = _sampled(
+        look.surrounds(small), (torch.stack([column, row], 1) + 0.5) * 2 / side - 1
+    )
+    inputs = pixels, F.one_hot(photo, count).float(), place_terms(side)[row, column], surrounds
+    stiffness = _STIFFNESS | {name: s / count for name, s in _STIFFNESS_FOR_ONE_PHOTO.items()}
+    start: Weights = {name: model.get_parameter(name) for name in stiffness}
+    solver = LeastSquares(
+        lambda weights, *given: functional_call(model, weights, given),
+        inputs,
+        targets,
+        start,
+        stiffness,
+    )
+
+    plain_error = max(_typical(_affine_errors(pixels, targets, count), count), _CLOSE_ENOUGH)
+    for limit in (_HOPELESS, _AS_GOOD):
+        for _ in range(_FREE_STEPS // 2):
+            solver.step()
+        if not (error := _typical(solver.errors(), count)) < limit * plain_error:
+            return None
+
+    solver.stiffness |= {name: s / count for name, s in _TIED_FOR_ONE_PHOTO.items()}
+    _learn_rule(look, small, solver.weights)
+    for _ in range(_TIED_STEPS):  # What the rule cannot give a photo, the rest of the look may.
+        solver.rest["own_gains"], solver.rest["own_veils"] = look.settings(small)
+        solver.step()
+        _learn_rule(look, small, solver.weights)
+    for name, value in solver.weights.items():
+        start[name][:] = value
+
+    model.own_gains[:], model.own_veils[:] = look.settings(small)
+    by_rule = _typical(unclipped_errors(model(*inputs), targets), count)
+    clear = error < _FAR_BETTER * plain_error or by_rule < _FOLLOWS_A_RULE
+    return look if clear or not demanding else None
+
+
+def _learn_rule(look: Look, small: Tensor, weights: Weights) -> None:
+    """Make the look's settings for these photos come close to their own."""
+    (for_gains, for_veil), gains, veils = (
+        photo_statistics(small),
+        weights["own_gains"],
+        weights["own_veils"],
+    )
+    look.typical[:], look.gains[:] = for_gains.mean(0), gains.mean(0)
+    look.gain_shares[:] = shares_of(for_gains, gains, FOR_GAINS)
+    look.veil_shares[:] = shares_of(for_veil, veils, FOR_VEIL)
+    look.veil[:] = (veils - for_veil @ look.veil_shares).mean(0)
 
 
 def _drawn(weight: Tensor, random: torch.Generator) -> list[Tensor]:
@@ -122,17 +152,13 @@ def _sampled(cells: Tensor, places: Tensor) -> Tensor:
     return values[:, :, 0].transpose(1, 2).flatten(0, 1)
 
 
-def _errors(predicted: Tensor, targets: Tensor) -> Tensor:
-    return ((predicted - targets) * ~both_clipped(predicted, targets)).norm(dim=-1)
-
-
 def _affine_errors(pixels: Tensor, targets: Tensor, photos: int) -> Tensor:
     """Each pixel's error under the best affine colour map for its photo."""
     x, y = F.pad(pixels, (0, 1), value=1).view(photos, -1, 4), targets.view(photos, -1, 3)
     maps = torch.linalg.solve(x.mT @ x + 1e-4 * torch.eye(4), x.mT @ y)
-    return _errors(x @ maps, y).flatten()
+    return unclipped_errors(x @ maps, y).flatten(0, 1)
 
 
 def _typical(errors: Tensor, photos: int) -> float:
     """The median photo's error at its upper quartile, which local edits do not reach."""
-    return float(errors.view(photos, -1).quantile(0.75, 1).median())
+    return float(errors.norm(dim=1).view(photos, -1).quantile(0.75, 1).median())

@@ -1,31 +1,45 @@
 """The rule behind a team's exposure and white balance: which statistics they follow, how far."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 
-# How large a share of each of `photo_statistics` is to be expected before any grade is seen.
-_LIKELY = torch.tensor([0.3, 0.6, 0.5, 0.15, 0.15, 0.15])
-_OF_BALANCE = 2  # The first so many bear on white balance, and the others on exposure.
-_TUNINGS = torch.logspace(-2.3, -0.3, 12).double()  # Spreads of a person's own, in log gain.
+
+@dataclass(frozen=True)
+class Expected:
+    """What is likely before any grade is seen, for one of the two in `photo_statistics`."""
+
+    of_cast: tuple[float, ...]
+    of_brightness: tuple[float, ...]
+    """Both are the sizes of the statistics' shares."""
+    most_tuning: float
+    """The spread of what a person sets beside the rule. It may be a hundred times less."""
 
 
-def shares_of(statistics: Tensor, gains: Tensor) -> Tensor:
-    """From photos' (N, 3, K) statistics and the (N, 3) gains that they got, both centred."""
-    x, y, free = (statistics * _LIKELY).double(), gains.double(), len(gains) - 1
-    casts = (x - x.mean(1, keepdim=True)).flatten(0, 1), (y - y.mean(1, keepdim=True)).flatten()
-    balance = _regressed(casts[0][:, :_OF_BALANCE], casts[1], 2 * free)
-    exposure = _regressed(x.mean(1)[:, _OF_BALANCE:], y.mean(1), free)
-    return torch.cat([balance, exposure]).float() * _LIKELY
+FOR_GAINS = Expected((0.3, 0.6, 0.2), (0.5, 0.2, 0.15, 0.15, 0.15), 0.5)
+FOR_VEIL = Expected((0.4, 0.05), (0.4, 0.05), 0.1)
 
 
-def _regressed(x: Tensor, y: Tensor, observations: int) -> Tensor:
+def shares_of(statistics: Tensor, settings: Tensor, expected: Expected) -> Tensor:
+    """From photos' (N, 3, K) statistics and the (N, 3) settings that they got."""
+    likely, split = torch.tensor(expected.of_cast + expected.of_brightness), len(expected.of_cast)
+    x, y = ((values - values.mean(0)).double() for values in (statistics * likely, settings))
+    noises, free = expected.most_tuning * torch.logspace(-2, 0, 12).double(), len(y) - 1
+    casts = [(values - values.mean(1, keepdim=True)).flatten(0, 1) for values in (x, y)]
+    of_cast = _regressed(casts[0][:, :split], casts[1], 2 * free, noises)
+    rest = (y - x[..., :split] @ of_cast).mean(1)
+    return torch.cat([of_cast, _regressed(x[:, 0, split:], rest, free, noises)]).float() * likely
+
+
+def _regressed(x: Tensor, y: Tensor, observations: int, noises: Tensor) -> Tensor:
     """Bayesian linear regression, averaged over the sizes that its noise may have.
 
     The noise is the tuning that a person gives each photo. Grades that follow a rule exactly
     give that rule from a few photos, and grades that follow none give none.
     """
     answers, evidence = [], []
-    for noise in _TUNINGS:
+    for noise in noises:
         precision = x.t() @ x / noise**2 + torch.eye(x.shape[1])
         answers.append(torch.linalg.solve(precision, x.t() @ y / noise**2))
         misfit = y @ (y - x @ answers[-1]) / noise**2

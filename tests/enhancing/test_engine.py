@@ -154,7 +154,7 @@ def test_extended_srgb_agrees_with_little_cms_and_loses_nothing(dtype):
     assert extended.min() < -0.3
     assert gap(extended.clip(0, 1), colour.to_srgb(to_unit(pixels), ADOBE).clip(0, 1)) < 0.3
     space_of(ADOBE).from_extended(extended, back)
-    assert gap(back, pixels) < 1
+    assert gap(back, pixels) < 1.5  # Near black, where Adobe RGB's curve is infinitely steep.
 
 
 @pytest.mark.parametrize("kind", ["model", "detail_model", "native_model"])

@@ -22,7 +22,7 @@ from mixrformer.training.dataset import load_samples
 from mixrformer.training.learning import carry_out, make_plan
 from mixrformer.training.loop import train
 from mixrformer.training.recipes import RECIPES
-from mixrformer.training.shares import shares_of
+from mixrformer.training.shares import FOR_GAINS, shares_of
 from tests.exporting import retouched
 from tests.looks import graded, photo, samples
 from tests.making import save
@@ -63,12 +63,11 @@ def test_five_grades_with_local_edits_teach_their_look(balance):
 
 def test_tuning_at_random_teaches_no_rule_and_tuning_by_content_does():
     torch.manual_seed(0)
-    statistics = 0.2 * torch.randn(6, 1, 6).expand(-1, 3, -1)
-    statistics = statistics - statistics.mean(0)
-    by_content = shares_of(statistics, 0.8 * statistics[..., 2])
-    assert by_content[2] == pytest.approx(0.8, abs=0.05)
-    chance = [0.1 * torch.randn(6, 1).expand(-1, 3) for _ in range(20)]
-    at_random = torch.stack([shares_of(statistics, gains - gains.mean()) for gains in chance])
+    statistics = 0.2 * torch.randn(7, 1, 8).expand(-1, 3, -1)
+    by_content = shares_of(statistics, 0.8 * statistics[..., 3], FOR_GAINS)
+    assert by_content[3] == pytest.approx(0.8, abs=0.05)
+    chance = [0.1 * torch.randn(7, 1).expand(-1, 3) for _ in range(20)]
+    at_random = torch.stack([shares_of(statistics, gains, FOR_GAINS) for gains in chance])
     assert at_random.abs().mean() < 0.06
 
 
