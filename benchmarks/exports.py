@@ -66,7 +66,8 @@ def by_rawtherapee(raw: Path, look: Path, file: Path, rng: np.random.Generator) 
         "[Common Properties for Transformations]\nAutoFill=true\n"
     )
     space = rng.choice(["RTv4_Large", "RTv4_Medium"])  # ProPhoto's and Adobe RGB's primaries.
-    develop(raw, file, look, geometry + f"[Color Management]\nOutputProfile={space}\n")
+    detail = [look.with_name("detail.pp3")] if rng.random() < 0.3 else []
+    develop(raw, file, look, *detail, geometry + f"[Color Management]\nOutputProfile={space}\n")
 
     return Export(raw, file, moved_coordinates(height, width, geometry, file.parent))
 
@@ -147,7 +148,9 @@ def enlarged(raws: list[Path], folder: Path) -> list[Path]:
 
 def main(
     data: Path,
-    looks: Annotated[Path, typer.Option(help="The folder with auto-balance.pp3 and pasted.pp3.")],
+    looks: Annotated[
+        Path, typer.Option(help="The folder with auto-balance, pasted and detail.pp3.")
+    ],
     seed: int = 100,
     threads: int = 2,
     large: Annotated[bool, typer.Option(help="Include the 27-megapixel photos.")] = True,
@@ -190,6 +193,9 @@ def main(
         new_dive(dive, raws)
         exports = exported(by_rawtherapee, raws[::6], numbered(raws[::6]))
         row("Transect enlarged to 27 MP, by RawTherapee", *judged(dive, exports, threads))
+        for export in exports:
+            tifffile.imwrite(export.file, tifffile.imread(export.file))
+        row("The same, without EXIF", *judged(dive, exports, threads))
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def robust_fit(
     start: Alignment, theirs: np.ndarray, ours: np.ndarray, shape: Shape, tolerance: float
 ) -> Alignment:
     """Places that miss by much more than most do, and than `tolerance`, count for little."""
-    for _ in range(3):
+    for _ in range(2):
         missed = misses(start, theirs, ours)
         scale = max(tolerance, 1.5 * float(np.median(missed)))
         start = _fit(start, theirs, ours, shape, 1 / (1 + (missed / scale) ** 2))

@@ -63,14 +63,20 @@ def _refined(
     alignment = replace(start, border=border_of(reference))
     finest = min(max(theirs.shape), max(ours.shape) * _extent(start, theirs.shape))
     coarse = [(_COARSE, fitting.ROUGH), (_COARSE, fitting.GENERAL)] if from_afar else []
-    for side, shape in (*coarse, (finest / 2, fitting.GENERAL), (finest, fitting.GENERAL)):
+    rounds = [*coarse, (finest / 2, fitting.GENERAL), *[(finest, fitting.GENERAL)] * 3]
+    for number, (side, shape) in enumerate(rounds):
         tracks = _track(ours, shrunk(theirs, min(max(side, _COARSE), finest)), alignment)
         if not tracks:
             return None
+        both, before = (tracks.theirs, tracks.ours), alignment
         shape = shape if len(tracks.ours) > 60 else fitting.AFFINE
-        alignment = fitting.robust_fit(
-            alignment, tracks.theirs, tracks.ours, shape, tracks.pixel / 4
-        )
+        alignment = fitting.robust_fit(alignment, *both, shape, tracks.pixel / 4)
+        if number > len(coarse):
+            # Another round pays only while strong distortion still moves the corners.
+            placed = np.stack(alignment.source(*tracks.theirs.T), 1)
+            settled = fitting.misses(before, tracks.theirs, placed).max() < tracks.pixel / 2
+            if settled or np.median(fitting.misses(alignment, *both)) > tracks.pixel:
+                break
     assert tracks
     return _settled(alignment, tracks, theirs)
 
@@ -98,7 +104,7 @@ def _first_guess(raw: np.ndarray, reference: np.ndarray, lens: Lens) -> Alignmen
     back = np.diag([*(1 / ours.size), 1]) @ link.similarity @ to_lengths
     guess = Alignment(np.linalg.inv(back), lens)
     # Under strong distortion only the middle agrees at first. Each fit takes in more.
-    for tolerance in (0.03, 0.02, 0.01):
+    for tolerance in (0.03, 0.015):
         shape = fitting.ROUGH if agree.sum() >= 30 else fitting.AFFINE
         guess = fitting.robust_fit(guess, their_places[agree], our_places[agree], shape, 0.003)
         agree = fitting.misses(guess, their_places, our_places) < tolerance
@@ -170,7 +176,7 @@ def _settled(alignment: Alignment, tracks: _Tracks, theirs: np.ndarray) -> Regis
     in_place = fitting.misses(alignment, tracks.theirs, tracks.ours) < _IN_PLACE * tracks.pixel
     lens = alignment.lens
     furthest = np.nanmax(lens.radius(*lens.correct(*tracks.ours[close].T)), initial=0)
-    lens = replace(lens, reach=float(furthest * (1.5 if len(lens.terms) <= 2 else 1.12)))
+    lens = replace(lens, reach=float(furthest * (1.5 if len(lens.terms) <= 2 else 1.1)))
     alignment = replace(alignment, lens=lens)
     return Registration(alignment, float(in_place.mean()), _overhang(alignment, theirs))
 
