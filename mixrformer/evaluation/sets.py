@@ -20,7 +20,10 @@ def workspace_pairs(workspace: Workspace) -> list[Pair]:
     valid = read_manifest(workspace.manifest("valid"), Pair)
     tests = [pair for pair in valid if pair.split == TEST]
     if not tests:
-        raise UserError("This workspace has no test pairs. Give a folder of pairs to score.")
+        raise UserError(
+            "This workspace has no test pairs: with few grades, all of them train. "
+            "Give a folder of pairs to score."
+        )
     return tests
 
 
@@ -33,7 +36,9 @@ def folder_pairs(folder: Path, threads: int) -> list[Pair]:
         raise UserError(f"{folder} is not a folder.")
     with tempfile.TemporaryDirectory() as scratch, Cache(Path(scratch, FILE_NAME)) as cache:
         pictures = ingest(Inventory.take(folder.parent, within=folder), cache, threads)
-        rows = pair(pictures, folder.parent, cache, Params().pair.min_match, threads)
+        rows = pair(
+            pictures, folder.parent, cache, Params().pair.min_match, threads, with_overlaps=False
+        )
     wanted = {picture.path for picture in pictures if picture.listed is not False}
     graded = any(picture.role == REFERENCE for picture in pictures)
     if graded:

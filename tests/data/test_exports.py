@@ -47,7 +47,7 @@ def registered(monkeypatch):
         Geometry(crop=0.97),
         Geometry(crop=0.99, offset=(0.005, 0.005)),
         Geometry(fisheye=0.3),
-        Geometry(fisheye=1.0, degrees=2),
+        Geometry(fisheye=0.8, degrees=2),
         Geometry(crop=0.5, offset=(0.15, -0.1), degrees=-9),
         Geometry(crop=0.8, scale=0.6, mirror=True, quarters=1),
         Geometry(crop=1.03, fisheye=0.4),

@@ -47,10 +47,12 @@ def test_a_line_that_cannot_be_followed_is_named_and_changes_nothing(dives, cont
 def test_a_user_chooses_between_two_grades_and_skips_by_either_name(dives):
     dive = make_dive(Path("data/d"), range(4))
     save(dive / "reference/0-Edit.png", scene(0)[1] // 4 * 3)
+    (dive / "reference/2.png").rename(dive / "reference/renamed.png")
+    (dive / "reference/3.png").rename(dive / "reference/2.png")
     (dive / "pairs.txt").write_text("use 0-Edit\nskip reference/1.png\nskip raw/2.png")
     result = dives.validate()
     assert [pair.reference for pair in result.valid] == [
         "d/reference/0-Edit.png",
-        "d/reference/3.png",
+        "d/reference/2.png",
     ]
     assert len(result.skipped) == 2

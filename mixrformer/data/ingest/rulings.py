@@ -70,6 +70,7 @@ def _read_line(text: str, raws: Names, references: Names) -> tuple[str, list[str
         if graded and raw:
             raise UserError("names several pictures; add their folders and extensions")
     # A name with "=" in it must be there in full: half of a pair is not a name.
-    if found := references.find(name, whole=bool(sides)) or raws.find(name, whole=bool(sides)):
+    found = references.find(name, whole=True) or raws.find(name, whole=True)
+    if found := found or ([] if sides else references.find(name) or raws.find(name)):
         return ruling, found, None
     raise UserError(f"names no picture{'s as REFERENCE = RAW' if sides else ''} of this dive")

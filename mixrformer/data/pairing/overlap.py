@@ -6,7 +6,7 @@ slivers too thin to register. Where no links join two shots, nearness in time de
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import cv2
@@ -32,10 +32,10 @@ Links = dict[str, dict[str, np.ndarray]]
 
 
 def find_overlaps(
-    graded: Sequence[Picture], ungraded: Sequence[Picture], examiner: Examiner
+    graded: Iterable[Picture], ungraded: Sequence[Picture], examiner: Examiner
 ) -> dict[str, set[str]]:
     """For the hash of each graded raw picture, those of the others that share seabed with it."""
-    pictures = {str(p.sha256): p for p in sorted(graded, key=lambda p: str(p.sha256))}
+    pictures = {str(p.sha256): p for p in sorted(graded, key=lambda p: (str(p.sha256), p.path))}
     overlaps: dict[str, set[str]] = {sha256: set() for sha256 in pictures}
     if len(pictures) < 2:
         return overlaps

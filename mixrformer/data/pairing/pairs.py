@@ -26,7 +26,12 @@ def in_use(pictures: Sequence[Picture]) -> list[Picture]:
 
 
 def pair(
-    pictures: Sequence[Picture], data: Path, cache: Cache, min_match: float, threads: int = 1
+    pictures: Sequence[Picture],
+    data: Path,
+    cache: Cache,
+    min_match: float,
+    threads: int = 1,
+    with_overlaps: bool = True,
 ) -> list[Pair]:
     """A row for every reference, and for every raw picture that has none."""
     cv2.setNumThreads(1)  # Our own threads share the cores out, a picture each.
@@ -43,7 +48,7 @@ def pair(
 
     graded = {match.raw for match in matches if match.raw}
     ungraded = [picture for picture in used if picture.role == RAW and picture not in graded]
-    overlaps = find_overlaps([p for p in used if p in graded], ungraded, examiner)
+    overlaps = find_overlaps(graded if with_overlaps else (), ungraded, examiner)
     for i, row in enumerate(rows):
         rows[i] = replace(row, overlaps=" ".join(sorted(overlaps.get(str(row.raw_sha256), ()))))
         for path in examiner.failures.keys() & {row.raw, row.reference}:
