@@ -1,6 +1,6 @@
 """Which models a candidate starts from and faces, and on which pictures that is fair."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mixrformer.data.manifests import Pair
 from mixrformer.evaluation import gate
@@ -48,10 +48,10 @@ def starting_point(trial: Trial, rivals: Rivals) -> tuple[StoredModel | None, st
     notes: list[str] = []
     for name in order[order.index(trial.params.train.start_from) :]:
         model = rivals.models.get(name)
-        # A look is always fitted afresh; and no fold may descend from the grades that test it.
-        if not model or model.arch.look or (trial.folds and name == gate.CHAMPION):
+        # A look alone has no network to start from; and no fold may descend from its own tests.
+        if not model or not model.arch.network or (trial.folds and name == gate.CHAMPION):
             continue
-        if model.arch == trial.recipe.arch:
+        if replace(model.arch, look=False, detail=False) == trial.recipe.arch:
             number = rivals.champion.number if rivals.champion and name == gate.CHAMPION else name
             return model, str(number), notes
         notes.append(f"The network of {gate.NAMES[name]} has another shape than this recipe's.")

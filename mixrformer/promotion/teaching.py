@@ -66,24 +66,22 @@ class Teaching:
         return load_samples(data, pairs, arch, side, self._settings.threads)
 
     def _plan(self, samples: Samples, validation: Samples | None) -> Plan:
-        parent = self._parent
-        start = {k: torch.tensor(v) for k, v in parent.weights.items()} if parent else None
         with events.activity("Seeking a look"):
             return make_plan(
-                samples, validation, self._trial.recipe, self._trial.params.train.seed, start
+                samples, validation, self._trial.recipe, self._trial.params.train.seed, self._parent
             )
 
     def _announcement(self, plan: Plan, pairs: int) -> str:
-        steps = f"{counted(plan.recipe.steps, 'step')} on {self._device}"
-        if plan.look:
-            found = f"Fitted a look to {counted(pairs, 'pair')}."
-            return (
-                f"{found} Training the network on what it leaves: {steps}." if plan.job else found
-            )
         names = {"scratch": "scratch", "starter": "the starter model"}
         origin = names.get(self._origin, f"version {self._origin}")
-        recipe = self._trial.params.train.recipe
-        return f"Training the {recipe} recipe from {origin} on {counted(pairs, 'pair')}: {steps}."
+        look = f"Fitted a look to {counted(pairs, 'pair')}. " if plan.look else ""
+        if not plan.job:
+            return look.strip()
+        return (
+            f"{look}Training the {self._trial.params.train.recipe} recipe from {origin} on "
+            f"{'what the look leaves' if look else counted(pairs, 'pair')}: "
+            f"{counted(plan.recipe.steps, 'step')} on {self._device}."
+        )
 
     def _learn(self, plan: Plan, name: str, report: Callable[[History], None]) -> Learnt:
         learnt = carry_out(plan, partial(self._train, name, report))
@@ -109,7 +107,7 @@ class Teaching:
     def _stored(
         self, plan: Plan, learnt: Learnt, pairs: Sequence[Pair], held_out: Sequence[Pair]
     ) -> StoredModel:
-        parent = None if plan.look else self._parent
+        parent = self._parent if learnt.arch.network else None
         seen, waters = stack([p.fingerprint for p in pairs]), stack_waters([p.water for p in pairs])
         if parent:
             seen, waters = np.vstack([parent.seen, seen]), np.vstack([parent.waters, waters])

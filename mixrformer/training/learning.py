@@ -12,6 +12,7 @@ from torch import Tensor
 from mixrformer.data.splitting.folds import folds
 from mixrformer.model.architecture import Architecture
 from mixrformer.model.picture_model import PictureModel
+from mixrformer.model.stored import StoredModel
 from mixrformer.training.dataset import Samples
 from mixrformer.training.detail_fit import fit_detail
 from mixrformer.training.local_edits import ignore_local_edits
@@ -49,12 +50,17 @@ class Learnt:
 
 
 def make_plan(
-    samples: Samples, validation: Samples | None, recipe: Recipe, seed: int, start: Weights | None
+    samples: Samples,
+    validation: Samples | None,
+    recipe: Recipe,
+    seed: int,
+    parent: StoredModel | None,
 ) -> Plan:
-    """`start` serves only where there is no look. Without `validation`, the plan finds its own."""
+    """The network starts from the `parent`'s. Without `validation`, the plan finds its own."""
     side = recipe.arch.working_size
     enough = _pairs_in(samples) >= _FEWEST_FOR_A_NETWORK
     look = fit_look(samples.grids, side, seed, demanding=enough) if side else None
+    start = _network_of(parent, after_a_look=bool(look)) if parent else None
     if not look:
         # So few pairs that none can validate are all needed, and the last weights are the best.
         recipe = recipe.sized(_pairs_in(samples, validation), bool(start))
@@ -70,8 +76,8 @@ def make_plan(
     alone = PictureModel.with_weights(_look_alone(recipe), _named("look", weights))
     for part in (teaching, validation):
         ignore_local_edits(part.grids, alone)
-    recipe = recipe.sized(_pairs_in(teaching, validation))
-    job = TrainingJob(recipe, seed, teaching.grids, validation.grids, look=weights)
+    recipe = recipe.sized(_pairs_in(teaching, validation), bool(start))
+    job = TrainingJob(recipe, seed, teaching.grids, validation.grids, start, look=weights)
     return Plan(samples, weights, job, recipe)
 
 
@@ -107,6 +113,16 @@ def _share_to_trust(job: TrainingJob, network: Weights) -> float:
     look_alone = scores(0)
     gain, share = max((sure_gain(scores(share) - look_alone), share) for share in _SHARES)
     return share if gain > _LEAST_GAIN_DB else 0
+
+
+def _network_of(parent: StoredModel, after_a_look: bool) -> Weights:
+    """If it gains or loses a look, its old correction is wrong, and it starts with none."""
+    weights = {
+        k: torch.tensor(v)
+        for k, v in parent.weights.items()
+        if not k.startswith(("look.", "detail."))
+    }
+    return weights if parent.arch.look == after_a_look else _scaled(weights, 0)
 
 
 def _scaled(network: Weights, share: float) -> Weights:

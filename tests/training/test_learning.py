@@ -73,8 +73,8 @@ def test_tuning_at_random_teaches_no_rule_and_tuning_by_content_does():
 
 def test_references_that_share_no_taste_are_left_to_the_network():
     rng = np.random.default_rng(0)
-    mixes = [np.eye(3) * rng.uniform(1, 3) + rng.normal(0, 0.4, (3, 3)) for _ in range(8)]
-    pairs = [(photo(n), (photo(n) @ m + 20 * n).clip(0, 255)) for n, m in enumerate(mixes)]
+    mixes = [np.eye(3) + rng.normal(0, 1, (3, 3)) for _ in range(8)]
+    pairs = [(photo(n), ((photo(n) - 40.0) @ m + 128).clip(0, 255)) for n, m in enumerate(mixes)]
     plan = make_plan(samples(pairs), None, QUICK, 0, None)
     assert (plan.look, plan.recipe.arch, plan.recipe.steps) == (None, QUICK.arch, 200)
 
