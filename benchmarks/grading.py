@@ -9,6 +9,7 @@ train on and a `test` dive that shares no seabed with them. It needs rawtherapee
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,7 @@ from benchmarks.measuring import run
 
 Settings = Callable[[Path], str]
 """What is set on one photo, over the profile."""
-_TRAINING, _HELD_OUT = slice(20), slice(23, None)  # Of the transect, with a gap of three.
+_TRAINING, _HELD_OUT = slice(12), slice(21, None)  # Of the transect. Nearer frames overlap.
 _PROPHOTO = "[Color Management]\nOutputProfile=RTv4_Large\n"
 
 
@@ -96,15 +97,16 @@ def colour_dives(data: Path, out: Path, profile: Path, settings: Settings) -> No
     photos = {f"camera-{p.stem}": Image.open(p).reduce(4) for p in data.glob("camera/202*.JPG")}
     test = new_dive(out / "test", photos | {p.stem: p for p in transect[_HELD_OUT]})
     grade(test, [profile], settings)
-    for count, raws in (5, transect[_TRAINING][1::4]), (25, transect):
+    for count, raws in (5, [transect[i] for i in (0, 3, 6, 9, 11)]), (25, transect):
         dive = new_dive(out / f"exports-{count}", {raw.stem: raw for raw in raws})
         grade(dive, [profile], exported(settings), bits=16)
 
     half, quarters = tuple(side // 2 for side in Image.open(transect[0]).size), {}
     for photo in transect[_TRAINING]:
-        quarters |= tiles(photo, half, [(0, 0), (0, 1), (1, 0), (1, 1), (0.5, 0.5)])
+        quarters |= tiles(photo, half, list(product((0, 0.5, 1), repeat=2)))
+    shuffled = np.random.default_rng(0).permutation(list(quarters))[:100]
+    quarters = {name: quarters[name] for name in shuffled}
     grade(new_dive(out / "quarters-100", quarters), [profile], settings)
-    shuffled = np.random.default_rng(0).permutation(list(quarters))
     for count in (5, 25):
         for role, kind in ("raw", "png"), ("reference", "tif"):
             (folder := out / f"quarters-{count}" / role).mkdir(parents=True)

@@ -57,7 +57,7 @@ def announce(run: Run) -> None:
 def standing(trial: Trial, state: State, run: Run | None) -> str:
     """What to say from now on, at each run that has nothing to train."""
     if state == State.TOO_FEW_PAIRS:
-        return f"Training is skipped: too few pairs. {trial.shortfall}"
+        return f"Training is skipped. {trial.shortfall}"
     if not run:
         return "Training is skipped: this workspace has had real dives, and only the demo is left."
     headline, *reasons = verdict_lines(run)
