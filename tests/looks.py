@@ -33,7 +33,8 @@ def graded(raw, balance=False, stops=0.0, warmth=1.0):
     return (255 * (grey + (toned - grey) * (1.1 + 4 * greenness)).clip(0, 1)).round().astype("u1")
 
 
-def samples(pairs, first=0):
+def samples(pairs):
     """Of (raw, reference) pictures, each a scene of its own."""
-    names = map(str, range(first, first + len(pairs)))
-    return Samples(grids_of(pairs), [Pair("dive", n, n, raw_sha256=n, scene=n) for n in names], {})
+    names = map(str, range(len(pairs)))
+    owners = [Pair("dive", n, n, raw_sha256=n, scene=n) for n in names]
+    return Samples(grids_of(pairs), owners, np.zeros((len(pairs), 2, 1)), {})

@@ -80,6 +80,8 @@ class Pair:
     """As `Alignment.of` reads it. None where the reference shows the raw picture's very frame."""
     overlaps: str = ""
     """The hashes of the other graded raw pictures that share seabed with this one, space apart."""
+    layout: str = ""
+    """JSON, with few grades: by those hashes, the 2x3 map from places here to places there."""
     captured_at: float | None = None
     """The raw picture's time, as in `Picture`."""
     agreement: float | None = None

@@ -22,7 +22,7 @@ def workspace_pairs(workspace: Workspace) -> list[Pair]:
     if not tests:
         raise UserError(
             "This workspace has no test pairs: with few grades, all of them train. "
-            "Give a folder of pairs to score."
+            "Give a folder of pairs to score, or see the cross-validated score: mixrformer models"
         )
     return tests
 

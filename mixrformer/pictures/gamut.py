@@ -11,92 +11,123 @@ import numba
 import numpy as np
 
 from mixrformer.pictures.colour import to_linear_srgb
-from mixrformer.pictures.levels import white
+from mixrformer.pictures.levels import from_unit, white
 
-_STEPS = 2048  # Of a table, from 0 to 1.
-_AXIS = np.linspace(0, 2, 2 * _STEPS + 1)
-_compiled = numba.njit(nogil=True, cache=True, fastmath={"contract"}, error_model="numpy")
+_TERMS = 12
+_LEVELS = np.linspace(0, 1, 1 << 16)
+_compiled = numba.njit(
+    nogil=True, cache=True, fastmath={"contract", "nsz", "nnan", "ninf"}, error_model="numpy"
+)
 
 
-@dataclass(frozen=True)
+def _polynomial(power: float, low: float) -> np.ndarray:
+    """The terms of (1 + x) ** power from `low` - 1 on, highest first. Powers do not vectorise."""
+    x = np.linspace(low, 1.45, 200) - 1
+    return np.polyfit(x, (1 + x) ** power, _TERMS - 1).astype(np.float32)
+
+
+_ENCODING, _DECODING = _polynomial(4 / 2.4, 0.23), _polynomial(0.8, 0.3)
+_ONE, _SLOPE, _OFFSET = np.float32(1), np.float32(12.92), np.float32(0.055)
+
+
+@dataclass(frozen=True, eq=False)
 class Space:
     decoding: np.ndarray
-    """(3, steps): each channel's light, by its level."""
+    """(3, 65536): each channel's light, by its level."""
     encoding: np.ndarray
-    """(3, steps): its level, by the square root of its light."""
+    """(3, 65536): its level, by the square root of its light."""
     primaries: np.ndarray
     """(3, 3): from its light to sRGB's."""
 
     def to_extended(self, pixels: np.ndarray) -> np.ndarray:
         """(H, W, 3 or 4) of any type -> (H, W, 3) float32."""
+        levels = pixels if pixels.dtype.kind == "u" else from_unit(pixels, np.uint16)
+        decoding = np.ascontiguousarray(self.decoding[:, :: 65535 // int(white(levels.dtype))])
         out = np.empty((*pixels.shape[:2], 3), np.float32)
-        _convert(pixels, self.decoding, self.primaries, _SRGB.encoding, out)
+        _to_extended(np.ascontiguousarray(levels), decoding, self.primaries, out)
         return out
 
     def from_extended(self, extended: np.ndarray, out: np.ndarray) -> None:
-        """Into the RGB channels of `out`, clipped to this space."""
-        inverse = np.linalg.inv(self.primaries)
-        _convert(extended, _SRGB.decoding, inverse, self.encoding, out, clip=True)
-
-
-def _space(light: np.ndarray, primaries: np.ndarray) -> Space:
-    encoding = [np.interp(_AXIS, np.sqrt(curve), _AXIS) for curve in light]
-    return Space(light.astype(np.float32), np.array(encoding, np.float32), primaries)
-
-
-_SRGB_LIGHT = np.where(_AXIS > 0.04045, ((_AXIS + 0.055) / 1.055) ** 2.4, _AXIS / 12.92)
-_SRGB = _space(np.stack([_SRGB_LIGHT] * 3), np.eye(3, dtype=np.float32))
+        """Into the RGB channels of contiguous `out`, clipped to this space."""
+        _from_extended(extended, np.linalg.inv(self.primaries), _encoding(self, out.dtype), out)
 
 
 @lru_cache(maxsize=16)
 def space_of(profile: bytes) -> Space:
-    levels = _AXIS.clip(max=1).astype(np.float32)
-    ramps = to_linear_srgb(np.eye(3, dtype=np.float32)[:, None] * levels[:, None], profile)
+    probed = np.linspace(0, 1, 2048, dtype=np.float32) ** 2  # Curves bend most near black.
+    ramps = to_linear_srgb(np.eye(3, dtype=np.float32)[:, None] * probed[:, None], profile)
     ramps -= ramps[:, :1]
     primaries = ramps[:, -1]
     light = np.einsum("csk,ck->cs", ramps, primaries) / np.square(primaries).sum(1, keepdims=True)
     # Rising everywhere, so that it has an inverse.
-    light = np.maximum.accumulate(light.astype(float), 1) + (_AXIS - levels) + 1e-9 * _AXIS
-    return _space(light, np.ascontiguousarray(primaries.T))
+    roots = np.sqrt(np.maximum.accumulate(light.astype(float), 1) + 1e-12 * probed)
+    decoding = np.array([np.interp(_LEVELS, probed, root) ** 2 for root in roots], np.float32)
+    encoding = np.array([np.interp(_LEVELS, root, probed) for root in roots], np.float32)
+    return Space(decoding, encoding, np.ascontiguousarray(primaries.T))
 
 
-def _convert(
-    pixels: np.ndarray,
-    decoding: np.ndarray,
-    matrix: np.ndarray,
-    encoding: np.ndarray,
-    out: np.ndarray,
-    clip: bool = False,
+@lru_cache(maxsize=16)
+def _encoding(space: Space, dtype: np.dtype) -> np.ndarray:
+    return from_unit(space.encoding, dtype)
+
+
+@_compiled
+def _to_extended(
+    pixels: np.ndarray, decoding: np.ndarray, matrix: np.ndarray, out: np.ndarray
 ) -> None:
-    limits = (0, 1) if clip else (-2, 2)
-    scales = 1 / white(pixels.dtype), white(out.dtype), 0.5 * (out.dtype.kind == "u")
-    _convert_pixels(
-        pixels, (decoding, matrix, encoding), np.array([*limits, *scales], np.float32), out
-    )
-
-
-@_compiled
-def _convert_pixels(pixels: np.ndarray, steps: tuple, numbers: np.ndarray, out: np.ndarray) -> None:
-    (decoding, matrix, encoding), (low, high, to_unit, top, rounding) = steps, numbers
-    light = np.empty((3, pixels.shape[1]), np.float32)
-    mixed = np.empty(pixels.shape[1], np.float32)
+    m0, m1, m2, m3, m4, m5, m6, m7, m8 = matrix.ravel()
     for y in range(len(pixels)):
-        for c in range(3):
-            table, row = decoding[c], light[c]
-            for x in range(len(row)):
-                row[x] = _looked_up(table, np.float32(pixels[y, x, c]) * to_unit)
-        for c in range(3):
-            (red, green, blue), table = matrix[c], encoding[c]
-            for x in range(len(mixed)):
-                value = red * light[0, x] + green * light[1, x] + blue * light[2, x]
-                mixed[x] = np.copysign(np.sqrt(abs(value)), value)
-            for x in range(len(mixed)):
-                out[y, x, c] = min(max(_looked_up(table, mixed[x]), low), high) * top + rounding
+        row = out[y].ravel()
+        for x in range(pixels.shape[1]):
+            r, g, b = (
+                decoding[0, pixels[y, x, 0]],
+                decoding[1, pixels[y, x, 1]],
+                decoding[2, pixels[y, x, 2]],
+            )
+            row[3 * x], row[3 * x + 1] = m0 * r + m1 * g + m2 * b, m3 * r + m4 * g + m5 * b
+            row[3 * x + 2] = m6 * r + m7 * g + m8 * b
+        for i in range(len(row)):
+            light = abs(row[i])
+            power = _at(_ENCODING, np.sqrt(np.sqrt(light)))
+            level = _SLOPE * light if light < 0.0031308 else (_ONE + _OFFSET) * power - _OFFSET
+            row[i] = np.copysign(level, row[i])
 
 
 @_compiled
-def _looked_up(table: np.ndarray, value: np.float32) -> np.float32:
-    place = min(np.float32(2 * _STEPS - 0.01), abs(value) * np.float32(_STEPS))
-    i = np.uint32(place)
-    low, high = table[i], table[i + np.uint32(1)]
-    return np.copysign(low + (place - np.float32(i)) * (high - low), value)
+def _from_extended(
+    extended: np.ndarray, matrix: np.ndarray, encoding: np.ndarray, out: np.ndarray
+) -> None:
+    m0, m1, m2, m3, m4, m5, m6, m7, m8 = matrix.ravel()
+    width = extended.shape[1]
+    light, steps = np.empty(3 * width, np.float32), np.empty((3, width), np.uint32)
+    for y in range(len(extended)):
+        row = extended[y].ravel()
+        for i in range(len(row)):
+            level = min(abs(row[i]), np.float32(2))
+            base = (level + _OFFSET) * (_ONE / (_ONE + _OFFSET))
+            power = base * base * _at(_DECODING, np.sqrt(base))
+            light[i] = np.copysign(level * (_ONE / _SLOPE) if level < 0.04045 else power, row[i])
+        for x in range(width):
+            r, g, b = light[3 * x], light[3 * x + 1], light[3 * x + 2]
+            steps[0, x] = _step(m0 * r + m1 * g + m2 * b)
+            steps[1, x] = _step(m3 * r + m4 * g + m5 * b)
+            steps[2, x] = _step(m6 * r + m7 * g + m8 * b)
+        for x in range(width):
+            for c in range(3):
+                out[y, x, c] = encoding[c, steps[c, x]]
+
+
+@_compiled
+def _at(terms: np.ndarray, value: np.float32) -> np.float32:
+    total = np.float32(0)
+    for i in range(_TERMS):
+        total = total * (value - _ONE) + terms[i]
+    return total
+
+
+@_compiled
+def _step(light: np.float32) -> np.int32:
+    """Where that light lies in an encoding table."""
+    return np.int32(
+        np.sqrt(min(max(light, np.float32(0)), _ONE)) * np.float32(65535) + np.float32(0.5)
+    )

@@ -24,6 +24,8 @@ def limits_of(trial: Trial, tests: Sequence[Pair]) -> Iterator[str]:
             f"{len(trial.folds)} folds. Each was scored by a model that learnt neither from it "
             "nor from its seabed."
         )
+        if trial.folds[0].partly:
+            yield "The grades overlap, so they count for less than that many separate ones."
     paths = {pair.raw for pair in tests}
     tested = [picture for picture in pictures if picture.path in paths]
     days = {picture.captured_at // _DAY for picture in tested if picture.captured_at is not None}

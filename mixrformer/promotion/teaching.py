@@ -56,7 +56,7 @@ class Teaching:
         models = [self._stored(plan, learnt, teachers + validating, [])]
         for number, fold in enumerate(trial.folds, 1):
             events.message(f"Cross-validating: fold {number} of {len(trial.folds)}.")
-            plan = self._plan(samples.of(fold.teachers), None)
+            plan = self._plan(samples.teaching(fold), None)
             learnt = self._learn(plan, f"fold-{number}", lambda _history: None)
             models.append(self._stored(plan, learnt, fold.teachers, fold.tests))
         return models

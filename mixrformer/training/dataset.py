@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,8 @@ from torch import Tensor
 from mixrformer import events
 from mixrformer.data.aligned import AlignedPair
 from mixrformer.data.manifests import Pair
+from mixrformer.data.splitting.folds import Fold
+from mixrformer.data.splitting.seabed import shows_seabed_of
 from mixrformer.model.architecture import Architecture
 from mixrformer.model.picture_model import working_copy
 from mixrformer.parallel import in_parallel
@@ -38,6 +40,13 @@ class Windows:
     resampled: bool
     """Whether the reference was laid over the raw picture by interpolation."""
 
+    def apart_from(self, tests: Sequence[Pair], own: Pair) -> "Windows":
+        x, y = np.moveaxis((self.places.numpy() + 1) / 2, -1, 0)
+        kept = torch.from_numpy(~shows_seabed_of(tests, own, x, y).any((1, 2)))
+        return replace(
+            self, raw=self.raw[kept], reference=self.reference[kept], places=self.places[kept]
+        )
+
 
 @dataclass(frozen=True)
 class Samples:
@@ -49,6 +58,8 @@ class Samples:
     """
     owners: list[Pair]
     """The pair of each grid."""
+    places: np.ndarray
+    """(M, 2, side): where each grid's rows and columns lie in its raw picture, in 0..1."""
     windows: dict[Pair, Windows]
 
     def of(self, pairs: Iterable[Pair]) -> "Samples":
@@ -56,7 +67,19 @@ class Samples:
         rows = [i for i, owner in enumerate(self.owners) if owner in wanted]
         grids = self.grids if len(rows) == len(self.owners) else self.grids[rows]
         windows = {pair: found for pair, found in self.windows.items() if pair in wanted}
-        return Samples(grids, [self.owners[i] for i in rows], windows)
+        return Samples(grids, [self.owners[i] for i in rows], self.places[rows], windows)
+
+    def teaching(self, fold: Fold) -> "Samples":
+        """Those of its teachers, with nothing left of the grades where they show its tests."""
+        kept = self.of(fold.teachers)
+        if not fold.partly:
+            return kept
+        grids = kept.grids.clone()
+        for grid, pair, (y, x) in zip(grids, kept.owners, kept.places, strict=True):
+            hidden = torch.from_numpy(shows_seabed_of(fold.tests, pair, x[None], y[:, None]))
+            grid[hidden, 3:6], grid[hidden, -1] = grid[hidden, :3], 0
+        windows = {pair: w.apart_from(fold.tests, pair) for pair, w in kept.windows.items()}
+        return replace(kept, grids=grids, windows={p: w for p, w in windows.items() if len(w.raw)})
 
 
 def channels(grids: Tensor) -> list[Tensor]:
@@ -65,11 +88,8 @@ def channels(grids: Tensor) -> list[Tensor]:
     They are: the raw picture's pixels, the reference's, the raw picture shrunk smoothly, and
     each pixel's weight, which is 0 where the reference has nothing to teach.
     """
-    return list(
-        grids.permute(0, 3, 1, 2)
-        .to(torch.float32, memory_format=torch.contiguous_format)
-        .split(3, 1)
-    )
+    planes = grids.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format)
+    return list(planes.split(3, 1))
 
 
 def grids_of(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Tensor:
@@ -90,31 +110,31 @@ def load_samples(
     counts = [1 if arch.working_size else max(1, min(most, area // side**2)) for area in areas]
     starts = np.cumsum([0, *counts])
     grids = np.empty((starts[-1], side, side, CHANNELS), np.float16)
-    windows = {}
+    places, windows = np.empty((starts[-1], 2, side)), {}
 
     def load(i: int) -> None:
         aligned, rng = AlignedPair.read(data, pairs[i]), np.random.default_rng(i)
-        if not arch.working_size:
-            for row in range(starts[i], starts[i + 1]):
-                rows, columns = _crop(aligned, side, rng)
-                grids[row] = _grid(aligned, rows, columns, smooth=None)
-            return
-        rows, columns = ((2 * np.arange(side) + 1) * n // (2 * side) for n in aligned.size)
-        smooth = to_uint8(aligned.raw.resized((side, side)).shown()) / 255
-        grids[i] = _grid(aligned, rows, columns, smooth)
-        if (
-            i < _PAIRS_WITH_WINDOWS
-            and aligned.native
-            and min(map(len, aligned.shared_box)) >= _WINDOW
-        ):
-            windows[i] = _windows(aligned, smooth, arch.working_size, rng)
+        smooth = None
+        if arch.working_size:
+            smooth = to_uint8(aligned.raw.resized((side, side)).shown()) / 255
+            fits = aligned.native and min(map(len, aligned.shared_box)) >= _WINDOW
+            if fits and i < _PAIRS_WITH_WINDOWS:
+                windows[i] = _windows(aligned, smooth, arch.working_size, rng)
+        for row in range(starts[i], starts[i + 1]):
+            rows, columns = (
+                _spread(aligned, side) if arch.working_size else _crop(aligned, side, rng)
+            )
+            grids[row] = _grid(aligned, rows, columns, smooth)
+            places[row] = (np.array([rows, columns]) + 0.5) / np.array(aligned.size)[:, None]
 
     for _ in events.progress(
         in_parallel(load, range(len(pairs)), threads), "Loading pairs", len(pairs)
     ):
         pass
     owners = [pair for pair, count in zip(pairs, counts, strict=True) for _ in range(count)]
-    return Samples(torch.from_numpy(grids), owners, {pairs[i]: windows[i] for i in sorted(windows)})
+    return Samples(
+        torch.from_numpy(grids), owners, places, {pairs[i]: windows[i] for i in sorted(windows)}
+    )
 
 
 def _pixels(aligned: AlignedPair, rows: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:
@@ -130,6 +150,11 @@ def _grid(
     shared = aligned.shares(rows, columns)
     reference[~shared] = raw[~shared]
     return np.dstack([raw, reference, raw if smooth is None else smooth, shared])
+
+
+def _spread(aligned: AlignedPair, side: int) -> list[np.ndarray]:
+    """Rows and columns at even steps over the whole raw picture."""
+    return [(2 * np.arange(side) + 1) * length // (2 * side) for length in aligned.size]
 
 
 def _crop(aligned: AlignedPair, side: int, rng: np.random.Generator) -> list[np.ndarray]:

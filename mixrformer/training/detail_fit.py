@@ -15,30 +15,49 @@ _MAX_WINDOWS = 96
 _RIDGE = 3e-8
 _WORTH_IT = 0.8  # Detail must leave at most this share of the squared error,
 _VISIBLE = (1 / 255) ** 2  # and take at least this much away.
-# What straightening, and then our own alignment, do to a picture along each axis.
-_RESAMPLING = torch.tensor([0, 0, 1, 0, 0]) - 0.45 / 16 * torch.tensor([1, -4, 6, -4, 1])
+# What straightening, and then our own alignment, may do to a picture along each axis: from
+# nothing, by way of cubic interpolation, to linear. The usual one is the first.
+_RESAMPLINGS = [
+    torch.tensor([0, 0, 1, 0, 0]) + share * torch.tensor(loss)
+    for loss, shares in (
+        ((-1, 4, -6, 4, -1), (0.028, 0.0, 0.014, 0.044)),
+        ((0, 1, -2, 1, 0), (0.17,)),
+    )
+    for share in shares
+]
 
 
 @torch.no_grad()
 def fit_detail(model: PictureModel, pairs: Sequence[Windows]) -> Detail | None:
-    """By least squares, on what is left of the references once `model` has given the colours."""
+    """By least squares, on what is left of the references once `model` has given the colours.
+
+    None unless it explains clearly more of that than resampling alone can.
+    """
     if not pairs:
         return None
     each = max(1, _MAX_WINDOWS // len(pairs))
-    offered, wanted = (
-        torch.cat(parts)
-        for parts in zip(*(_terms_and_rest(model, w, each) for w in pairs), strict=True)
-    )
-    sizes = wanted.square().mean((1, 2), keepdim=True)
+    ours = torch.cat([_coloured(model, windows, each) for windows in pairs])
+    theirs = mixed(torch.cat([w.reference[:each] for w in pairs]).clamp(0, 1), TO_OPPONENTS)
+    resampled = torch.tensor([w.resampled for w in pairs for _ in w.raw[:each]]).view(-1, 1, 1, 1)
+
+    def as_seen(planes: Tensor, kernel: Tensor = _RESAMPLINGS[0]) -> Tensor:
+        blurred = F.conv2d(planes, kernel.outer(kernel).expand(3, 1, -1, -1), padding=2, groups=3)
+        return _centred(blurred.where(resampled, planes))
+
+    rests = [_centred(theirs) - as_seen(mixed(ours, TO_OPPONENTS), k) for k in _RESAMPLINGS]
+    sizes = rests[0].square().mean((1, 2), keepdim=True)
     trust = (1 + sizes / (4 * sizes.median() + 1e-9)) ** -0.5  # Local edits count little.
-    x = (offered * trust[..., None]).transpose(0, 1).flatten(1, 2)
-    y = (wanted * trust).transpose(0, 1).flatten(1)[..., None]
+
+    def by_channel(values: Tensor) -> Tensor:
+        return (values * trust).transpose(0, 1).flatten(1)
+
+    x = torch.stack([by_channel(as_seen(term)) for term in terms(ours)], -1)
+    y = by_channel(rests[0])[..., None]
     products = (x.mT @ x).double() / x.shape[1] + _RIDGE * torch.eye(TERMS)
     gains = torch.linalg.solve(products, (x.mT @ y).double() / x.shape[1]).float()
 
-    before, after = (
-        float((FROM_OPPONENTS @ e[..., 0]).square().mean()) for e in (y, y - x @ gains)
-    )
+    before = min(_squared_error(by_channel(rest)) for rest in rests)
+    after = _squared_error((y - x @ gains)[..., 0])
     if after > _WORTH_IT * before or before - after < _VISIBLE:
         return None
     detail = Detail()
@@ -46,25 +65,16 @@ def fit_detail(model: PictureModel, pairs: Sequence[Windows]) -> Detail | None:
     return detail
 
 
-def _terms_and_rest(model: PictureModel, windows: Windows, count: int) -> tuple[Tensor, Tensor]:
-    """The stage's terms (T, 3, pixels, TERMS), and what they should add up to (T, 3, pixels)."""
+def _coloured(model: PictureModel, windows: Windows, count: int) -> Tensor:
     assert model.field
     raw, places = windows.raw[:count], windows.places[:count]
     field = model.field(windows.small).expand(len(raw), -1, -1, -1)
     maps = F.grid_sample(field, places, "bilinear", "border", align_corners=False)
-    ours = model.coloured(raw, maps).clamp(0, 1)
-
-    def as_seen(planes: Tensor) -> Tensor:
-        return _centred(_resampled(planes) if windows.resampled else planes)
-
-    theirs = _centred(mixed(windows.reference[:count].clamp(0, 1), TO_OPPONENTS))
-    offered = torch.stack([as_seen(term) for term in terms(ours)], -1)
-    return offered, theirs - as_seen(mixed(ours, TO_OPPONENTS))
+    return model.coloured(raw, maps).clamp(0, 1)
 
 
-def _resampled(planes: Tensor) -> Tensor:
-    kernel = _RESAMPLING.outer(_RESAMPLING).expand(3, 1, -1, -1)
-    return F.conv2d(planes, kernel, padding="same", groups=3)
+def _squared_error(opponents: Tensor) -> float:
+    return float((FROM_OPPONENTS @ opponents).square().mean())
 
 
 def _centred(planes: Tensor) -> Tensor:

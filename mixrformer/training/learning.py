@@ -70,7 +70,7 @@ def make_plan(
     recipe, weights, teaching = recipe.after_a_look(), look.state_dict(), samples
     if not validation and (inner := folds(samples.owners)):
         fold = inner[len(inner) // 2]
-        teaching, validation = samples.of(fold.teachers), samples.of(fold.tests)
+        teaching, validation = samples.teaching(fold), samples.of(fold.tests)
     if not validation or _pairs_in(teaching) < _FEWEST_FOR_A_NETWORK:
         return Plan(samples, weights, None, replace(recipe, steps=0))
     alone = PictureModel.with_weights(_look_alone(recipe), _named("look", weights))

@@ -4,6 +4,9 @@ from pathlib import Path
 
 import cv2
 
+from mixrformer.data.pairing.alignment import pixel_centres
+from mixrformer.data.splitting.folds import folds
+from mixrformer.data.splitting.seabed import shows_seabed_of
 from tests.exporting import grade, seabed
 from tests.making import save, taken_at
 
@@ -54,9 +57,25 @@ def test_a_watermark_is_not_seabed(dives):
     assert [pair.overlaps for pair in dives.pairs()] == [""] * 3
 
 
-def test_grades_that_all_overlap_are_told_to_lie_further_apart(dives):
+def test_grades_that_all_overlap_teach_by_their_other_parts(dives):
     for number in range(3):
         shoot(number, frame(50 * number))
+    result = dives.validate()
+    assert result.shortfall is None
+    x, y = pixel_centres(120, 160)
+    for fold in folds(result.valid):
+        assert fold.partly
+        test = int(Path(fold.tests[0].raw).stem)
+        for teacher in fold.teachers:
+            across = 160 * x + 50 * (int(Path(teacher.raw).stem) - test) + 0 * y
+            hidden = shows_seabed_of(fold.tests, teacher, x, y)
+            assert hidden[(across > 0) & (across < 160)].all()
+            assert not hidden[(across < -15) | (across > 175)].any()
+
+
+def test_grades_of_one_spot_are_told_to_lie_further_apart(dives):
+    for number in range(3):
+        shoot(number, seabed(number, 120, 160), 3 * number)  # Only their times tell of overlap.
     assert "choose frames further apart" in dives.validate().shortfall
-    shoot(3, seabed(1, 120, 160))
+    shoot(3, seabed(3, 120, 160))
     assert dives.validate().shortfall is None

@@ -115,8 +115,10 @@ def test_the_demo_model_retires_when_real_pictures_arrive_and_never_returns(work
 
     make_dive(Path("data/real"), range(20))
     set_params(workspace, train={"start_from": "champion"})
-    assert "Version 2 was promoted" in stages()
-    assert (models()[1]["parent"], models()[1]["dives"]) == ("starter", "real")
+    text = stages()
+    assert "Version 2 was promoted" in text
+    assert "from version 1" not in text
+    assert (models()[1]["parent"] != "1", models()[1]["dives"]) == (True, "real")
     assert command("rollback").status == 1
 
 

@@ -1,5 +1,6 @@
 """Looks, the network's share and detail, learnt from generated grades."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import torch
 
 from mixrformer.data.manifests import Pair
 from mixrformer.data.pairing.alignment import Alignment
+from mixrformer.data.splitting.folds import Fold
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.photos import enhance_photo
 from mixrformer.evaluation.metrics import psnr
@@ -18,7 +20,7 @@ from mixrformer.model.export import with_graph
 from mixrformer.model.picture_model import PictureModel
 from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.reading import read_photo
-from mixrformer.training.dataset import load_samples
+from mixrformer.training.dataset import channels, load_samples
 from mixrformer.training.learning import carry_out, make_plan
 from mixrformer.training.loop import train
 from mixrformer.training.recipes import RECIPES
@@ -137,3 +139,20 @@ def test_a_network_at_native_size_trains_on_pixels_of_that_size():
     grids = from_files([(stripes, stripes)], RECIPES["paper"].arch).grids
     assert len(grids) > 1
     assert (grids[..., :6].diff(dim=2).abs() == 1).all()
+
+
+def test_nothing_of_a_grade_teaches_where_it_shows_the_seabed_of_a_test():
+    given = from_files([(photo(n), graded(photo(n))) for n in range(2)])
+    test = replace(given.owners[0], raw_sha256="test", overlaps="teacher")
+    layout = json.dumps({"test": [[1, 0, -0.5], [0, 1, 0]]})  # Its right half is the test's left.
+    teacher = replace(given.owners[1], raw_sha256="teacher", layout=layout)
+    given = replace(
+        given, owners=[test, teacher], windows={teacher: given.windows[given.owners[1]]}
+    )
+    kept = given.teaching(Fold([test], [teacher], partly=True))
+    raw, reference, _, weight = channels(kept.grids)
+    assert weight[..., :50].all()
+    assert not weight[..., 64:].any()
+    assert torch.equal(reference[..., 64:], raw[..., 64:])
+    assert not kept.windows  # Each is over half as wide as the picture.
+    assert channels(given.grids)[3].all()

@@ -29,7 +29,9 @@ def test_the_papers_loss_is_mse_plus_the_distance_of_vgg_features(blocks):
     weights = narrow_vgg(Path("vgg.safetensors"), blocks)
     recipe = replace(RECIPES["paper"], perceptual_weights="vgg.safetensors")
     raw, reference = torch.rand(2, 2, 3, 16, 16)
-    terms = Objective(PictureModel(recipe.arch), recipe)(raw, reference, None)  # The identity yet.
+    terms = Objective(PictureModel(recipe.arch), recipe)(
+        raw, reference, torch.ones(2, 1, 16, 16), None
+    )  # The identity yet.
     ours, theirs = (slow_features(weights, blocks, x) for x in (raw, reference))
     expected = {
         "mse": (raw - reference).square().mean(),

@@ -29,14 +29,16 @@ _MOST_LAID_OUT = 200  # Around one picture. More are a fixed camera's, and one s
 _MARGIN = 0.02  # Of the longer side, around each picture: a wide lens sees more than links say.
 Links = dict[str, dict[str, np.ndarray]]
 """By two hashes: the similarity that takes the second picture's lengths to the first's."""
+Overlaps = dict[str, dict[str, np.ndarray | None]]
+"""By the hashes of two graded raw pictures that share seabed: the (3, 3) map from places in the
+first to places in the second. None where only their times say so."""
 
 
 def find_overlaps(
     graded: Iterable[Picture], ungraded: Sequence[Picture], examiner: Examiner
-) -> dict[str, set[str]]:
-    """For the hash of each graded raw picture, those of the others that share seabed with it."""
+) -> Overlaps:
     pictures = {str(p.sha256): p for p in sorted(graded, key=lambda p: (str(p.sha256), p.path))}
-    overlaps: dict[str, set[str]] = {sha256: set() for sha256 in pictures}
+    overlaps: Overlaps = {sha256: {} for sha256 in pictures}
     if len(pictures) < 2:
         return overlaps
     walks = list(_walks(list(pictures.values()), ungraded))
@@ -49,14 +51,14 @@ def find_overlaps(
         for other in others:
             joined.merge(one, other)
     outlines = {sha256: _outline(picture) for sha256, picture in everything.items()}
-    found = [(one, other) for one in pictures for other in _around(one, links, outlines)]
     for one, other, seconds in _near_in_time(list(pictures.values())):
         if seconds <= SURELY_SECONDS or not joined.connected(one, other):
-            found.append((one, other))
-    for one, other in found:
-        if other in pictures:
-            overlaps[one].add(other)
-            overlaps[other].add(one)
+            overlaps[one][other] = overlaps[other][one] = None
+    for one, picture in pictures.items():
+        for other, placed in _around(one, links, outlines):
+            if other in pictures:
+                back = np.linalg.inv(_to_lengths(picture)) @ placed @ _to_lengths(pictures[other])
+                overlaps[one][other], overlaps[other][one] = np.linalg.inv(back), back
     return overlaps
 
 
@@ -137,16 +139,22 @@ def _similarity(one: Features, other: Features) -> list[list[float]]:
     return [] if thickness < 0.025 and moved < 0.25 else link.similarity.tolist()
 
 
+def _to_lengths(picture: Picture) -> np.ndarray:
+    """(3, 3): from places, which are shares of each side, to shares of the longer side."""
+    longer = longer_side(picture)
+    return np.diag([(picture.width or 1) / longer, (picture.height or 1) / longer, 1])
+
+
 def _outline(picture: Picture) -> np.ndarray:
     """(4, 3): the corners with the margin, in homogeneous lengths."""
-    right, bottom = (
-        (side or 1) / longer_side(picture) + _MARGIN for side in (picture.width, picture.height)
-    )
+    right, bottom, _ = _to_lengths(picture).diagonal() + _MARGIN
     near = -_MARGIN
     return np.array([(near, near, 1), (right, near, 1), (right, bottom, 1), (near, bottom, 1)])
 
 
-def _around(start: str, links: Links, outlines: dict[str, np.ndarray]) -> Iterator[str]:
+def _around(
+    start: str, links: Links, outlines: dict[str, np.ndarray]
+) -> Iterator[tuple[str, np.ndarray]]:
     """The pictures that lie on `start`, each placed by the fewest links."""
     own = outlines[start][:, :2].astype(np.float32)
     seen, waiting = {start}, deque([(start, np.eye(3))])
@@ -159,4 +167,4 @@ def _around(start: str, links: Links, outlines: dict[str, np.ndarray]) -> Iterat
                 outline = (outlines[other] @ placed.T)[:, :2].astype(np.float32)
                 if cv2.intersectConvexConvex(own, outline)[0] > 0:
                     waiting.append((other, placed))
-                    yield other
+                    yield other, placed

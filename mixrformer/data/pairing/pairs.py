@@ -1,5 +1,6 @@
 """The `pair` stage: match references to raw pictures, align them, and find shared seabed."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from mixrformer.data.cache import Cache
 from mixrformer.data.layout import RAW, REFERENCE
@@ -17,6 +19,8 @@ from mixrformer.data.pairing.overlap import find_overlaps
 from mixrformer.pictures.kinds import is_frame
 
 UNREADABLE = "could not be read again"
+
+_FEW = 40  # Grades. With more, some lie apart, and `Pair.layout` is not needed.
 
 
 def in_use(pictures: Sequence[Picture]) -> list[Picture]:
@@ -50,10 +54,19 @@ def pair(
     ungraded = [picture for picture in used if picture.role == RAW and picture not in graded]
     overlaps = find_overlaps(graded if with_overlaps else (), ungraded, examiner)
     for i, row in enumerate(rows):
-        rows[i] = replace(row, overlaps=" ".join(sorted(overlaps.get(str(row.raw_sha256), ()))))
+        others = overlaps.get(str(row.raw_sha256), {})
+        layout = _as_layout(others) if len(graded) <= _FEW else ""
+        rows[i] = replace(row, overlaps=" ".join(sorted(others)), layout=layout)
         for path in examiner.failures.keys() & {row.raw, row.reference}:
             rows[i] = replace(rows[i], problem=f"{path} {UNREADABLE}: {examiner.failures[path]}")
     return rows + [_row(picture, None, None) for picture in ungraded]
+
+
+def _as_layout(others: dict[str, np.ndarray | None]) -> str:
+    maps = {
+        name: found[:2].round(4).tolist() for name, found in others.items() if found is not None
+    }
+    return json.dumps(maps, sort_keys=True) if maps else ""
 
 
 def ungraded_dives(rows: Sequence[Pair]) -> dict[str, list[Pair]]:

@@ -9,9 +9,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from mixrformer.data.manifests import TEST, Pair
+from mixrformer.data.splitting.seabed import share_apart
 
 FEWEST_SCENES = 3
 """With fewer scenes that can be held out, there is no cross-validation."""
+_LEAST_SHARE = 0.08  # Of a picture, for it to teach.
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Fold:
     tests: list[Pair]
     teachers: list[Pair]
     """The pairs that are in no scene of `tests`, and share no seabed with any of them."""
+    partly: bool = False
+    """The teachers do overlap the tests, and only their other parts teach."""
 
 
 def folds(pairs: Sequence[Pair], most: int = 5) -> list[Fold]:
@@ -32,7 +36,7 @@ def folds(pairs: Sequence[Pair], most: int = 5) -> list[Fold]:
     pairs = _outside_the_test_split(pairs)
     scenes = scenes_to_hold_out(pairs)
     if len(scenes) < FEWEST_SCENES:
-        return []
+        return _folds_within_pictures(pairs, most)
     found = []
     for numbers in np.array_split(np.arange(len(scenes)), min(most, len(scenes))):
         held_out = [scenes[number] for number in numbers]
@@ -43,15 +47,30 @@ def folds(pairs: Sequence[Pair], most: int = 5) -> list[Fold]:
     return found
 
 
+def _folds_within_pictures(pairs: Sequence[Pair], most: int) -> list[Fold]:
+    """For neighbours that all overlap: a scene tests, and what lies beyond its edges teaches."""
+    found = []
+    for tests in _scenes(pairs):
+        others = (pair for pair in pairs if pair.scene != tests[0].scene)
+        if teachers := [pair for pair in others if share_apart(pair, tests) >= _LEAST_SHARE]:
+            found.append(Fold(tests, teachers, partly=True))
+    if len(found) < FEWEST_SCENES:
+        return []
+    return [found[int(i)] for i in np.linspace(0, len(found) - 1, min(most, len(found))).round()]
+
+
 def scenes_to_hold_out(pairs: Sequence[Pair]) -> list[list[Pair]]:
     """The scenes that leave some pair to learn from, with neighbours next to each other."""
     pairs = _outside_the_test_split(pairs)
+    everything = {pair.raw_sha256 for pair in pairs}
+    return [scene for scene in _scenes(pairs) if not everything <= _seabed_of(scene)]
+
+
+def _scenes(pairs: Sequence[Pair]) -> list[list[Pair]]:
     scenes = defaultdict(list)
     for pair in pairs:
         scenes[pair.scene].append(pair)
-    everything = {pair.raw_sha256 for pair in pairs}
-    ordered = _along_the_seabed(list(scenes.values()))
-    return [scene for scene in ordered if not everything <= _seabed_of(scene)]
+    return _along_the_seabed(list(scenes.values()))
 
 
 def _outside_the_test_split(pairs: Sequence[Pair]) -> list[Pair]:

@@ -19,7 +19,7 @@ from mixrformer.data.manifests import (
     Row,
     as_table,
 )
-from mixrformer.data.splitting.folds import FEWEST_SCENES, scenes_to_hold_out
+from mixrformer.data.splitting.folds import FEWEST_SCENES, folds, scenes_to_hold_out
 from mixrformer.data.splitting.splits import split_pairs
 from mixrformer.data.validation import expectations
 from mixrformer.data.validation.expectations import Outcome, first_reasons, run_suite
@@ -127,7 +127,7 @@ def _scenes_apart(valid: Sequence[Pair], params: Params) -> int:
     tests = {pair.scene for pair in valid if pair.split == TEST}
     if len(tests) >= params.gate.min_test_scenes and any(pair.split == TRAIN for pair in valid):
         return len(tests)
-    return len(scenes_to_hold_out(valid))
+    return max(len(scenes_to_hold_out(valid)), len(folds(valid)))
 
 
 def _explain_unfit(finding: str, bad: Sequence[Pair]) -> str:
