@@ -1,6 +1,6 @@
 """Check every accelerator path against the CPU, and time it beside plain eager fp32.
 
-Needs only torch, numpy, Pillow and safetensors, and no data.
+It needs no data, and none of the pipeline's tools.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from mixrformer.enhancing.torch_runner import TorchRunner
 from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.levels import resize
 from mixrformer.training.batches import Batches
+from mixrformer.training.dataset import grids_of
 from mixrformer.training.recipes import RECIPES, Recipe
 from mixrformer.training.trainer import Trainer
 
@@ -40,7 +41,7 @@ def trained(
 
 def main(device: torch.device, steps: int) -> int:
     scenes = [simulate_pair(np.random.default_rng(seed), 344) for seed in range(16)]
-    pairs = torch.from_numpy(np.stack([np.dstack(scene)[:256, :256] for scene in scenes]))
+    pairs = grids_of([(raw[:256, :256], graded[:256, :256]) for raw, graded in scenes])
     frames = [resize(raw, (1080, 1920)) for raw, _ in scenes]
     print(
         "| Recipe | PSNR: CPU, plain, fast | Pictures/s: plain, fast | Ratio | Levels | 1080p/s |"

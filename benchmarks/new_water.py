@@ -18,6 +18,7 @@ from mixrformer.model.stored import StoredModel
 from mixrformer.params import PairParams
 from mixrformer.pictures.levels import resize
 from mixrformer.training.batches import Batches
+from mixrformer.training.dataset import grids_of
 from mixrformer.training.loop import TrainingJob, train
 from mixrformer.training.recipes import RECIPES
 from mixrformer.training.trainer import Trainer
@@ -36,8 +37,13 @@ def scored(weights: Weights, pairs: torch.Tensor) -> float:
     return float(trainer.psnr(pairs).mean())
 
 
+def pictures_of(grids: torch.Tensor) -> np.ndarray:
+    """(N, 2, side, side, 3) uint8: each raw picture and its reference."""
+    return np.stack(np.split((255 * grids[..., :6].float()).round().byte().numpy(), 2, -1), 1)
+
+
 def unseen(pairs: torch.Tensor, model: StoredModel) -> torch.Tensor:
-    prints = stack([fingerprint(resize(p[..., :3].numpy(), (THUMBNAIL,) * 2)) for p in pairs])
+    prints = stack([fingerprint(resize(raw, (THUMBNAIL,) * 2)) for raw, _ in pictures_of(pairs)])
     return pairs[~has_twin(prints, model.seen, PairParams().duplicate_similarity)]
 
 
@@ -46,8 +52,7 @@ def everything(data: sets.Splits) -> torch.Tensor:
 
 
 def with_full_contrast(pairs: torch.Tensor) -> torch.Tensor:
-    restyled = [np.dstack([pair[..., :3], stretch(pair[..., 3:])]) for pair in pairs.numpy()]
-    return torch.from_numpy(np.stack(restyled))
+    return grids_of([(raw, stretch(reference)) for raw, reference in pictures_of(pairs)])
 
 
 app = typer.Typer()
@@ -58,10 +63,13 @@ Model = Annotated[Path, typer.Argument(help="A model that was not trained on the
 def full_contrast(model: Model, dive: Path) -> None:
     """Against the set's references, with their levels stretched to the full range."""
     stored = StoredModel.load(model)
-    pairs = with_full_contrast(unseen(everything(sets.load(dive)), stored)).numpy()
+    pairs = with_full_contrast(unseen(everything(sets.load(dive)), stored))
     header("Pictures", "Model", *BASELINES)
-    means = [np.mean([psnr(f(p[..., :3]), p[..., 3:]) for p in pairs]) for f in BASELINES.values()]
-    ours = scored(weights_of(stored), torch.from_numpy(pairs))
+    means = [
+        np.mean([psnr(f(raw), graded) for raw, graded in pictures_of(pairs)])
+        for f in BASELINES.values()
+    ]
+    ours = scored(weights_of(stored), pairs)
     row(len(pairs), *(f"{score:.2f}" for score in (ours, *means)))
 
 
@@ -95,9 +103,10 @@ def no_pairs(model: Model, known: Path, dive: Path, steps: int = 300) -> None:
     degraded = old.train.clone()
     for pair, water in zip(degraded, waters.float(), strict=True):
         # Attenuation and a veil in each channel, such that its mean and spread become the frame's.
-        clean = pair[..., 3:].float()
+        clean = pair[..., 3:6].float()
         passed = (water.std((0, 1)) / clean.std((0, 1))).clamp(max=1)
-        pair[..., :3] = ((clean - clean.mean((0, 1))) * passed + water.mean((0, 1))).clamp(0, 255)
+        veiled = (clean - clean.mean((0, 1))) * passed + water.mean((0, 1))
+        pair[..., :3] = pair[..., 6:9] = veiled.clamp(0, 1)
 
     header("Model", "PSNR in the new water", "PSNR on the known validation pairs")
     results = {"As it is": (start := weights_of(stored))}

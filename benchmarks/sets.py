@@ -13,7 +13,8 @@ from mixrformer.data.manifests import SPLITS
 from mixrformer.data.pairing.pairs import pair
 from mixrformer.data.validation.validate import validate
 from mixrformer.params import PairParams, Params
-from mixrformer.training.dataset import load_pairs
+from mixrformer.pictures.reading import read_picture
+from mixrformer.training.dataset import grids_of
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ def load(folder: Path, validation_fraction: float = 0.1) -> Splits:
         rows = pair(pictures, data, cache, params.pair.min_match)
     valid = validate(pictures, rows, [], params).valid
     valid.sort(key=lambda p: str(p.raw_sha256))
-    files = {
-        name: [(data / str(p.raw), data / str(p.reference)) for p in valid if p.split == name]
-        for name in SPLITS
-    }
-    return Splits(**{name: load_pairs(files[name], 256, 1) for name in SPLITS})
+
+    def read(split: str) -> list:
+        files = [(p.raw, p.reference) for p in valid if p.split == split]
+        return [[read_picture(data / str(file), (256, 256)) for file in both] for both in files]
+
+    return Splits(**{name: grids_of(read(name)) for name in SPLITS})

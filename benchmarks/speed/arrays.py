@@ -11,7 +11,7 @@ import torch
 from benchmarks.making import FULL_HD
 from benchmarks.measuring import header, medians, row, shown
 from mixrformer import Enhancer
-from mixrformer.enhancing.pixels import apply_field
+from mixrformer.enhancing.pixels import Grid, apply_field, in_strips
 from mixrformer.model.architecture import Architecture
 from mixrformer.model.export import to_onnx
 from mixrformer.model.network import MixRformer
@@ -61,7 +61,10 @@ def arrays(enhancer: Enhancer, peer_file: Path, frames: list[np.ndarray]) -> Non
     def peer_with_transfer(frame: np.ndarray) -> np.ndarray:
         small, out = enhancer.working_copy(frame)[None], np.empty_like(frame)
         field = fit(torch.from_numpy(small), torch.from_numpy(small_peer(small)))
-        apply_field(field[0].permute(1, 2, 0).contiguous().numpy(), frame, out, cores())
+        grid = Grid.over(field[0].permute(1, 2, 0).numpy(), frame.shape)
+        in_strips(
+            lambda rows: apply_field(grid.part(rows), frame[rows], out[rows]), frame.shape, cores()
+        )
         return out
 
     sized = [resize(frame, FULL_HD) for frame in frames]

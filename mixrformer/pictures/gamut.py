@@ -27,7 +27,9 @@ def _polynomial(power: float, low: float) -> np.ndarray:
 
 
 _ENCODING, _DECODING = _polynomial(4 / 2.4, 0.23), _polynomial(0.8, 0.3)
-_ONE, _SLOPE, _OFFSET = np.float32(1), np.float32(12.92), np.float32(0.055)
+# sRGB's curve is straight up to its knee. The two parts are added, as a branch does not vectorise.
+_KNEE, _SLOPE, _OFFSET = np.float32(0.04045), np.float32(12.92), np.float32(0.055)
+_ONE, _LAST = np.float32(1), np.float32(len(_LEVELS) - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +90,8 @@ def _to_extended(
             row[3 * x + 2] = m6 * r + m7 * g + m8 * b
         for i in range(len(row)):
             light = abs(row[i])
-            power = _at(_ENCODING, np.sqrt(np.sqrt(light)))
-            level = _SLOPE * light if light < 0.0031308 else (_ONE + _OFFSET) * power - _OFFSET
+            power = _at(_ENCODING, np.sqrt(np.sqrt(max(light, _KNEE / _SLOPE))))
+            level = (_ONE + _OFFSET) * power - _OFFSET + min(_SLOPE * light - _KNEE, np.float32(0))
             row[i] = np.copysign(level, row[i])
 
 
@@ -99,35 +101,28 @@ def _from_extended(
 ) -> None:
     m0, m1, m2, m3, m4, m5, m6, m7, m8 = matrix.ravel()
     width = extended.shape[1]
-    light, steps = np.empty(3 * width, np.float32), np.empty((3, width), np.uint32)
+    light, steps = np.empty(3 * width, np.float32), np.empty(3 * width, np.int32)
     for y in range(len(extended)):
         row = extended[y].ravel()
         for i in range(len(row)):
             level = min(abs(row[i]), np.float32(2))
-            base = (level + _OFFSET) * (_ONE / (_ONE + _OFFSET))
+            base = (max(level, _KNEE) + _OFFSET) * (_ONE / (_ONE + _OFFSET))
             power = base * base * _at(_DECODING, np.sqrt(base))
-            light[i] = np.copysign(level * (_ONE / _SLOPE) if level < 0.04045 else power, row[i])
+            light[i] = np.copysign(power + min(level - _KNEE, np.float32(0)) / _SLOPE, row[i])
         for x in range(width):
             r, g, b = light[3 * x], light[3 * x + 1], light[3 * x + 2]
-            steps[0, x] = _step(m0 * r + m1 * g + m2 * b)
-            steps[1, x] = _step(m3 * r + m4 * g + m5 * b)
-            steps[2, x] = _step(m6 * r + m7 * g + m8 * b)
+            light[3 * x], light[3 * x + 1] = m0 * r + m1 * g + m2 * b, m3 * r + m4 * g + m5 * b
+            light[3 * x + 2] = m6 * r + m7 * g + m8 * b
+        for i in range(len(light)):
+            steps[i] = np.sqrt(min(max(light[i], np.float32(0)), _ONE)) * _LAST + np.float32(0.5)
         for x in range(width):
             for c in range(3):
-                out[y, x, c] = encoding[c, steps[c, x]]
+                out[y, x, c] = encoding[c, np.uint32(steps[3 * x + c])]
 
 
-@_compiled
+@numba.njit(inline="always")  # Or its callers' loops do not vectorise.
 def _at(terms: np.ndarray, value: np.float32) -> np.float32:
     total = np.float32(0)
     for i in range(_TERMS):
         total = total * (value - _ONE) + terms[i]
     return total
-
-
-@_compiled
-def _step(light: np.float32) -> np.int32:
-    """Where that light lies in an encoding table."""
-    return np.int32(
-        np.sqrt(min(max(light, np.float32(0)), _ONE)) * np.float32(65535) + np.float32(0.5)
-    )

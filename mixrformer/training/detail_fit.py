@@ -14,7 +14,7 @@ from mixrformer.training.dataset import Windows
 _MAX_WINDOWS = 96
 _RIDGE = 3e-8
 _WORTH_IT = 0.8  # Detail must leave at most this share of the squared error,
-_VISIBLE = (1 / 255) ** 2  # and take at least this much away.
+_VISIBLE = (1.5 / 255) ** 2  # and take at least this much away.
 # What straightening, and then our own alignment, may do to a picture along each axis: from
 # nothing, by way of cubic interpolation, to linear. The usual one is the first.
 _RESAMPLINGS = [
