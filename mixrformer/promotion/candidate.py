@@ -19,9 +19,11 @@ _DIVERGED = "Training diverged: its loss is not a number. Try a lower train.lear
 
 def open_run(trial: Trial) -> Run:
     """The trial's earlier run if it can go on, or else a new one."""
-    run, rival = trial.earlier_run(), str(trial.registry.champion_number())
+    run = trial.earlier_run() or trial.run_of_another_release(finished=False)
+    rival = str(trial.registry.champion_number())
     # A half-trained child of a champion that has since gone is not finished.
     if run and (run.tags["champion_at_start"] == rival or trial.registry.of_run(run.id)):
+        run.tag(first_trial=run.tags.get("first_trial", run.tags["trial"]), trial=trial.key)
         run.set_status("RUNNING")
         return run
     tags = {"trial": trial.key, "owner": trial.owner, "champion_at_start": rival}

@@ -44,7 +44,8 @@ def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
         return Evidence(rivals.champion, [unfair])
     if len(rivals.tests) < len(tests):
         events.message(
-            f"{len(tests) - len(rivals.tests)} test pictures do not count: a model has seen them."
+            f"{len(tests) - len(rivals.tests)} test pictures do not count: a model has seen them, "
+            "or their seabed."
         )
 
     models = {gate.CANDIDATE: candidate, **rivals.models}

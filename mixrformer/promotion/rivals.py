@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from mixrformer.data.manifests import Pair
+from mixrformer.data.manifests import TEST, Pair
 from mixrformer.evaluation import gate
 from mixrformer.model.stored import STARTER, StoredModel
 from mixrformer.promotion.trial import Trial
@@ -23,7 +23,7 @@ def find_rivals(trial: Trial, candidate: StoredModel | None = None) -> Rivals:
     def unseen_by(model: StoredModel, pairs: list[Pair]) -> list[Pair]:
         return gate.unseen(pairs, model.seen, trial.params.pair.duplicate_similarity)
 
-    champion, tests, notes = trial.rival(), trial.tests, []
+    champion, tests, notes = trial.rival(), _apart_from_teachers(trial), []
     models = {gate.CHAMPION: trial.registry.load(champion)} if champion else {}
     if not trial.folds:
         for model in (*models.values(), *([candidate] if candidate else [])):
@@ -40,6 +40,13 @@ def find_rivals(trial: Trial, candidate: StoredModel | None = None) -> Rivals:
     elif not trial.new_lineage:
         models[gate.STARTER], tests = starter, fair
     return Rivals(champion, models, tests, notes)
+
+
+def _apart_from_teachers(trial: Trial) -> list[Pair]:
+    """Less the scenes that a test.txt lists, though they share seabed with what trains."""
+    teachers = {pair.raw_sha256 for pair in trial.pairs if pair.split != TEST}
+    tainted = {p.scene for p in trial.split(TEST) if not teachers.isdisjoint(p.overlaps.split())}
+    return [pair for pair in trial.tests if pair.scene not in tainted]
 
 
 def starting_point(trial: Trial, rivals: Rivals) -> tuple[StoredModel | None, str, list[str]]:

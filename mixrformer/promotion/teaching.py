@@ -90,9 +90,10 @@ class Teaching:
         return learnt
 
     def _train(self, name: str, report: Callable[[History], None], job: TrainingJob) -> Progress:
-        job = replace(
-            job, key=f"{self._run.id} {self._trial.key} {self._parent and self._parent.id}"
-        )
+        # An upgrade changes the trial's key, and the run's checkpoint still holds.
+        first_key = self._run.tags.get("first_trial", self._trial.key)
+        key = f"{self._run.id} {first_key} {self._parent and self._parent.id}"
+        job = replace(job, key=f"{key} after a look" if job.look else key)
         checkpoint = self._trial.workspace.state("training") / f"{name}.pt"
         checkpoint.parent.mkdir(exist_ok=True)
         if arguments := self._settings.torchrun:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -82,7 +83,7 @@ class Trial:
         if run and self._is_settled(run):
             same_code = run.tags.get("training_code") == training_code()
             return State.JUDGED if same_code else State.JUDGED_WITH_OTHER_CODE, run
-        if run := self._run_of_another_release():
+        if run := self.run_of_another_release(finished=True):
             return State.JUDGED_WITH_OTHER_CODE, run
         return State.DUE, None
 
@@ -140,15 +141,11 @@ class Trial:
     @cached_property
     def inputs(self) -> dict[str, str]:
         """Digests of what people gave it, which no release reads differently. Runs carry them."""
-        yaml = YAML(typ="safe", pure=True)
-        params = yaml.load(self.workspace.root / "params.yaml")
+        params = YAML(typ="safe", pure=True).load(self.workspace.root / "params.yaml")
         sections = [params.get(name) for name in ("pair", "validate", "train", "gate")]
-        files = [
-            (out["path"], out.get("md5")) for out in yaml.load(self.workspace.data_file)["outs"]
-        ]
         return {
             "given_params": digest([sections, self.request.get("at"), self.retrain_at]),
-            "given_files": digest(files),
+            "given_files": _files_digest(self.workspace.data_file),
         }
 
     @cached_property
@@ -185,22 +182,40 @@ class Trial:
         final = tags.get("verdict") == PROMOTED or tags.get("gate") == self.gate_key
         return final and found.info.status == "FINISHED"
 
-    def _run_of_another_release(self) -> Run | None:
-        """The latest run, if only a release's own recipes or pairing make this trial another."""
-        store = self.registry.store
-        for run in recent_runs(store, f"tags.owner = '{self.owner}'", limit=1):
+    def run_of_another_release(self, finished: bool) -> Run | None:
+        """The latest run, if only a release's own recipes or pairing make this trial another.
+
+        One that is not `finished` can only go on with the very same pairs.
+        """
+        for run in recent_runs(self.registry.store, f"tags.owner = '{self.owner}'", limit=1):
             tags = run.data.tags
             if (
-                run.info.status == "FINISHED"
+                (run.info.status == "FINISHED") == finished
                 and tags["code_digest"] != code_version()["code_digest"]
-                and tags.get("given_params") == self.inputs["given_params"]
+                and self._has_the_params_of(run)
                 and (
                     tags["data_digest"] == self.data_digest
-                    or tags["given_files"] == self.inputs["given_files"]
+                    or (finished and self._files_of(run) == self.inputs["given_files"])
                 )
             ):
-                return Run(store, run.info.run_id)
+                return Run(self.registry.store, run.info.run_id)
         return None
+
+    def _has_the_params_of(self, run: Any) -> bool:
+        """Runs of 0.3.0 lack the tags of `inputs`, so here and below what they logged is read."""
+        if "given_params" in run.data.tags:
+            return run.data.tags["given_params"] == self.inputs["given_params"]
+        given = self.params.model_dump(by_alias=True, exclude={"enhance"}, exclude_none=True)
+        logged = {name: str(value) for name, value in _flat(given).items()}
+        return (
+            not (self.retrain_at or self.new_lineage) and logged.items() <= run.data.params.items()
+        )
+
+    def _files_of(self, run: Any) -> str | None:
+        if "given_files" in run.data.tags:
+            return run.data.tags["given_files"]
+        version = self.registry.of_run(run.info.run_id)
+        return self.registry.read(version, "data.dvc", _files_digest) if version else None
 
     def close_abandoned_runs(self) -> None:
         """Only one training runs in a workspace, so its other RUNNING runs were killed."""
@@ -213,5 +228,13 @@ class Trial:
         recipe = asdict(sized)
         sections |= {"network": recipe.pop("arch"), "recipe": recipe}
         sections["train"] |= {key: recipe[key] for key in _OVERRIDES}
-        flat = {f"{name}.{k}": v for name, section in sections.items() for k, v in section.items()}
-        return flat | {"data_digest": self.data_digest}
+        return _flat(sections) | {"data_digest": self.data_digest}
+
+
+def _flat(sections: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    return {f"{name}.{k}": v for name, section in sections.items() for k, v in section.items()}
+
+
+def _files_digest(data_file: Path) -> str:
+    outs = YAML(typ="safe", pure=True).load(data_file)["outs"]
+    return digest([(out["path"], out.get("md5")) for out in outs])

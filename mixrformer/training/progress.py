@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from torch import Tensor
 
 History = list[dict[str, float]]
+_LUCK = 2.5  # The peak of twenty validations lies about this far above their trend by chance.
 _PATIENCE = 0.5  # Stop when this share of the planned steps has brought no weights to keep.
 
 
@@ -12,7 +13,7 @@ _PATIENCE = 0.5  # Stop when this share of the planned steps has brought no weig
 class Progress:
     history: History = field(default_factory=list)
     best: dict[str, Tensor] = field(default_factory=dict)
-    """The latest weights that validated within one standard error of the peak."""
+    """The latest weights that validated within _LUCK standard errors of the peak."""
     best_step: int = 0
     peak: Tensor | None = None
     """Each validation picture's PSNR, at the step where their mean was highest."""
@@ -27,7 +28,7 @@ class Progress:
         self.history.append(row)
         gains = scores if self.peak is None else scores - self.peak
         error = gains.std() / len(gains) ** 0.5 if len(gains) > 1 else 0
-        if self.peak is None or gains.mean() + error > 0:
+        if self.peak is None or gains.mean() + _LUCK * error > 0:
             self.best, self.best_step = weights, self.step
         if self.peak is None or gains.mean() > 0:
             self.peak = scores

@@ -3,10 +3,14 @@
 from pathlib import Path
 
 import cv2
+import pytest
 
 from mixrformer.data.pairing.alignment import pixel_centres
 from mixrformer.data.splitting.folds import folds
 from mixrformer.data.splitting.seabed import shows_seabed_of
+from mixrformer.params import Params
+from mixrformer.promotion import rivals
+from mixrformer.promotion.trial import Trial
 from tests.exporting import grade, seabed
 from tests.making import save, taken_at
 
@@ -79,3 +83,16 @@ def test_grades_of_one_spot_are_told_to_lie_further_apart(dives):
     assert "choose frames further apart" in dives.validate().shortfall
     shoot(3, seabed(3, 120, 160))
     assert dives.validate().shortfall is None
+
+
+@pytest.mark.parametrize(("apart", "gaps", "judged"), [(3, 1, 4), (8, 0, 8)])
+def test_a_listed_picture_beside_a_teacher_costs_one_of_them(dives, apart, gaps, judged):
+    for number in range(apart + 4):
+        shoot(number + 2, seabed(number + 1, 120, 160))
+    shoot(0, frame(0))
+    shoot(1, frame(80))
+    Path("data/d/test.txt").write_text("\n".join(f"{n}.png" for n in range(1, apart + 2)))
+    result = dives.validate()
+    trial = Trial(None, Params(), result.valid, "", {}, None)
+    tests = [pair for pair in rivals._apart_from_teachers(trial) if pair.split == "test"]
+    assert (len(result.gaps), len(tests)) == (gaps, judged)

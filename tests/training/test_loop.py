@@ -74,8 +74,8 @@ def test_later_weights_are_kept_unless_validation_shows_them_worse(later, kept):
 def test_small_losses_do_not_add_up_unseen():
     progress, wobble = Progress(), torch.tensor([1.0, -1, 1, -1])
     for step in range(1, 20):
-        progress.record({"step": step}, 20 - 0.1 * step + wobble * (step > 1), {})
-    assert progress.best_step == 6  # 0.5 dB under the peak, where the standard error is 0.58.
+        progress.record({"step": step}, 20 - 0.25 * step + wobble * (step > 1), {})
+    assert progress.best_step == 6  # 1.25 dB under the peak; the standard error is 0.58.
 
 
 @pytest.mark.parametrize(("steps", "share"), [(6, 0.95), (60, 0.5), (200, 0.5)])

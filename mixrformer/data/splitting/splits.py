@@ -87,6 +87,7 @@ def split(
             neighbours[scene_of[other]].add(scene_of[one])
 
     listed = {scene for scene, pictures in members.items() if any(p.listed for p in pictures)}
+    _spare_teachers(listed, neighbours, min_test_scenes)
     history = [replace(row, scene=scene_of[row.sha256]) for row in history]
     history = _adopted(history, listed, neighbours, min_test_scenes)
     split_of = _splits_of_scenes(history)
@@ -124,6 +125,22 @@ def split(
             if conflict := _conflict(raw, own, split_of[scene], tainted):
                 conflicts[raw.path] = conflict
     return Splits(placements, conflicts)
+
+
+def _spare_teachers(
+    listed: set[str], neighbours: dict[str, set[str]], min_test_scenes: int
+) -> None:
+    """Leave no gaps around what test.txt lists, if most of that lies apart anyway.
+
+    The other pictures then all teach, as the list intends, and the gate passes over the few
+    listed ones that overlap them.
+    """
+    apart = sum(neighbours[scene] <= listed for scene in listed)
+    if apart >= min_test_scenes and 2 * apart > len(listed):
+        for scene in listed:
+            for other in neighbours[scene] - listed:
+                neighbours[scene].remove(other)
+                neighbours[other].remove(scene)
 
 
 def _near_what_is_gone(
