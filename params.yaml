@@ -25,7 +25,7 @@ gate:
   min_gain_db: 0.05           # over the champion, at the lower confidence limit
   significance: 0.05          # the accepted chance of each wrong conclusion
   max_ssim_loss: 0.01
-  max_side: 1280              # larger pictures are scored at this longer side
+  max_side: 1280              # of larger pictures, tiles of this size in all are scored
 
 enhance:
   strength: 1.0               # 0 changes nothing

@@ -73,7 +73,7 @@ class TrainParams(Section):
 
 class GateParams(Section):
     min_test_scenes: int = Field(default=8, ge=5)
-    """With fewer that no rival has seen, there is no verdict but rejection."""
+    """With a smaller test split, the gate cross-validates."""
     min_gain_db: float = Field(default=0.05, ge=0)
     """The PSNR gain over the champion and the starter, at its lower confidence limit."""
     significance: float = Field(default=0.05, gt=0, lt=0.5)
@@ -81,7 +81,7 @@ class GateParams(Section):
     max_ssim_loss: float = Field(default=0.01, ge=0)
     """How far the mean SSIM may lie under a rival's."""
     max_side: int = Field(default=1280, ge=64)
-    """Larger pictures are shrunk to this longer side for scoring."""
+    """Of a larger picture, tiles are scored that add up to this longer side."""
 
 
 class EnhanceParams(Section):

@@ -12,11 +12,11 @@ from mixrformer.enhancing.pixels import sample_places, working_copy
 from mixrformer.errors import UserError
 from mixrformer.model.stored import StoredModel
 from mixrformer.parallel import cores
-from mixrformer.pictures.gamut import Space
 from mixrformer.pictures.orientation import as_stored, upright
 
 if TYPE_CHECKING:
     from mixrformer.enhancing.torch_runner import TorchRunner
+    from mixrformer.pictures.gamut import Space
 
 _TYPES = ("uint8", "uint16", "float16", "float32", "float64")
 _FLOAT_RANGE = (-1.0, 4.0)  # Room for highlights and overshoot; 0..255 is a mistake.
@@ -88,7 +88,7 @@ class Engine:
         orientation: int = 1,
         strength: float | None = None,
         field: np.ndarray | None = None,
-        space: Space | None = None,
+        space: "Space | None" = None,
     ) -> None:
         """Enhance contiguous (H, W, 3 or 4) pixels into `out`, which may be the same array.
 
@@ -127,7 +127,7 @@ class Engine:
         self._painter.colour(field, pixels, out, strength, None, 1)
         return out
 
-    def working_copy(self, picture: np.ndarray, space: Space | None = None) -> np.ndarray:
+    def working_copy(self, picture: np.ndarray, space: "Space | None" = None) -> np.ndarray:
         side = self.model.arch.working_size
         assert side
         if space:

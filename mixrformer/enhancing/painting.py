@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from mixrformer.enhancing.detail_pixels import apply_detail
 from mixrformer.enhancing.look_pixels import LookNumbers, apply_look
 from mixrformer.enhancing.pixels import Grid, apply_field, in_strips
 from mixrformer.model.stored import StoredModel
-from mixrformer.pictures.gamut import Space
 from mixrformer.pictures.levels import white
+
+if TYPE_CHECKING:  # The MLflow model runs without the codecs that this imports.
+    from mixrformer.pictures.gamut import Space
 
 _IDENTITY = np.eye(3, 4, dtype=np.float32).ravel()
 _CACHED_PIXELS = 60_000  # So many, as floats, stay in the processor's cache from step to step.
@@ -30,7 +33,7 @@ class Painter:
         picture: np.ndarray,
         out: np.ndarray,
         strength: float,
-        space: Space | None,
+        space: "Space | None",
         threads: int,
     ) -> None:
         """Contiguous (H, W, 3 or 4) pixels, into `out` or in place. The field lies as they do."""
@@ -48,7 +51,7 @@ class Painter:
         picture: np.ndarray,
         out: np.ndarray,
         strength: float,
-        space: Space | None,
+        space: "Space | None",
         threads: int,
     ) -> None:
         if not self._look:
@@ -77,7 +80,7 @@ class Painter:
 
 
 def through_srgb(
-    space: Space,
+    space: "Space",
     picture: np.ndarray,
     out: np.ndarray,
     reach: Reach,

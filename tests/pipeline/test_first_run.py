@@ -49,7 +49,8 @@ def test_plain_mlflow_gives_the_same_pixels_in_a_moved_workspace(workspace):
     np.save("in.npy", scene(3)[0])
     expected = Enhancer.load()(scene(3)[0])
     script = (
-        "import mlflow, numpy as np;"
+        "import mlflow, sys, numpy as np;"
+        "sys.modules.update(dict.fromkeys(['torch', 'cv2', 'imagecodecs']));"  # It requires none.
         "model = mlflow.pyfunc.load_model('models:/mixrformer@champion');"
         "np.save('out.npy', model.predict(np.load('in.npy')))"
     )
