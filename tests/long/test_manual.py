@@ -14,6 +14,7 @@ from benchmarks.making import write_video
 from mixrformer import Enhancer
 from mixrformer.evaluation.metrics import psnr
 from tests.long.manual import CHECKOUT, blocks, left_running, typed
+from tests.looks import graded, photo
 from tests.making import gap, load, make_dive, save, scene
 from tests.processes import shell
 from tests.workspaces import models, set_params
@@ -36,21 +37,27 @@ def python(*lines):
 def test_the_readme_from_a_fresh_clone(tmp_path, monkeypatch):
     monkeypatch.delenv("MIXRFORMER_THREADS")
     card = make_dive(tmp_path / "card", range(20))
-    (*first, tests), (init, _copy, run, schedule) = blocks("README.md", {"path/to/card": card})
-    assert tests == "make test"  # That one is CI's.
+    (install, init, *_, run), (enhance, cube, schedule) = blocks(
+        "README.md", {"path/to/card": card}
+    )
     shell(tmp_path, "git", "clone", "--quiet", CHECKOUT, "clone")
-    text = typed(tmp_path / "clone", *first)
+    text = typed(tmp_path / "clone", "make")
     assert "Version 1 (trained on simulated pictures) was promoted" in text
-    assert "With the starter model: 40 files enhanced" in text
 
-    text = typed(tmp_path, init, "cp -r ../card data/reef", run, HOME=str(tmp_path))
-    assert "Version 1 was promoted" in text
+    for number in range(8):
+        save(tmp_path / f"dive/raw/{number}.jpg", raw := photo(number, 240, 320), quality=95)
+        if number < 5:
+            save(tmp_path / f"dive/reference/{number}-Edit.tif", graded(raw)[20:, :280])
+    lines = install, init, "cp -r ../dive data/reef", run, enhance, cube
+    text = typed(tmp_path / "clone", *lines, HOME=str(tmp_path))
+    assert "With version 1: 40 files enhanced" in text
+    assert (tmp_path / "survey/look.cube").exists()
     with left_running(tmp_path / "survey", schedule, "up to date", MIXRFORMER_SETTLE_SECONDS="0"):
-        assert len(list(tmp_path.glob("survey/enhanced/reef/raw/*"))) == 20
+        assert psnr(load(tmp_path / "survey/enhanced/reef/raw/7.jpg"), graded(raw)) > 30
 
 
 def test_enhancing(trained):
-    files, enhancer, export, onnx, (serve, curl) = blocks("docs/enhancing.md")
+    files, enhancer, export, onnx, cube, (serve, curl) = blocks("docs/enhancing.md")
     expected = Enhancer.load()(scene(0)[0])
     save(Path("card/0.png"), scene(0)[0])
     shutil.copyfile(save(Path("extra.jpg"), scene(1)[0]), "photo.jpg")
@@ -58,7 +65,8 @@ def test_enhancing(trained):
     assert "With version 1: 3 files enhanced" in typed(trained, *files)
     assert np.array_equal(load("results/0.png"), expected)
     assert np.array_equal(python(*enhancer), expected)
-    typed(trained, *export)
+    typed(trained, *export, *cube)
+    assert "LUT_3D_SIZE 65" in Path("look.cube").read_text()
     assert gap(python(*onnx), expected) <= 1
     assert np.array_equal(Enhancer.load("champion.safetensors")(scene(0)[0]), expected)
     with left_running(trained, serve, "Serving version 1") as port:

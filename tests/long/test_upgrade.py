@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +62,8 @@ def test_it_opens_whole_after_a_killed_migration(old, release, tmp_path):
     assert "a retrain is on offer" in text
     assert (contents("data"), contents("enhanced")) == before
     assert models() == versions
-    assert read_manifest(Path("manifests/splits.parquet"), Placement) == splits
+    adopted = [replace(row, by_seabed=True) for row in splits]
+    assert read_manifest(Path("manifests/splits.parquet"), Placement) == adopted
     assert np.array_equal(Enhancer.load()(scene(0)[0]), load("enhanced/reef/raw/0.png"))
     assert not set(contents(".dvc/cache").values()) & set(before[0].values())
     assert "up to date" in shell(old, "dvc", "status")
