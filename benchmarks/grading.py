@@ -115,12 +115,13 @@ def colour_dives(data: Path, out: Path, profile: Path, settings: Settings) -> No
 
 
 def detail_dives(data: Path, out: Path, profile: Path, detail: Path) -> None:
-    """Tiles of one photo teach, and those of the other test. `plain` has no detail profile."""
-    places = [(x, y) for x in (0.05, 0.5, 0.95) for y in (0.1, 0.9)]
-    one, other = (tiles(p, (1392, 1218), places) for p in sorted(data.glob("camera/202*.JPG")))
-    for name, pictures in ("tiles-6", one), ("test", other), ("plain", other):
-        profiles = [profile] if name == "plain" else [profile, detail]
-        grade(new_dive(out / name, pictures), profiles, lambda _raw: "")
+    """Tiles of each photo teach, and those of the other test. `plain` has no detail profile."""
+    photos = sorted(data.glob("camera/202*.JPG"))
+    tiled = [tiles(p, (1392, 1218), list(product((0.05, 0.5, 0.95), repeat=2))) for p in photos]
+    for photo, own, other in zip(photos, tiled, tiled[::-1], strict=True):
+        for name, pictures in ("tiles-9", own), ("test", other), ("plain", other):
+            dive = new_dive(out / f"detail-from-{photo.name[:4]}" / name, pictures)
+            grade(dive, [profile] if name == "plain" else [profile, detail], lambda _raw: "")
 
 
 def main(
@@ -135,7 +136,7 @@ def main(
     for name, chance in (("tuned-by-content", 0), ("tuned-at-random", 1)) if tuned else ():
         colour_dives(data, out / name, profiles[0], tuning(chance))
     if detail:
-        detail_dives(data, out / "detail", profiles[0], detail)
+        detail_dives(data, out, profiles[0], detail)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -24,6 +25,7 @@ _SIDE = 192
 _MEMORY = 1_500_000_000  # Bytes. Beyond 2,000 pairs the side shrinks to stay within it.
 _MAX_CROPS = 16  # Of one pair, for a network at native size.
 _WINDOW, _WINDOWS, _PAIRS_WITH_WINDOWS = 72, 16, 32
+_BLOCKS, _BLOCK = 64, 10  # Along each side of a picture, and pixels along each side of a block.
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,16 @@ class Samples:
     places: np.ndarray
     """(M, 2, side): where each grid's rows and columns lie in its raw picture, in 0..1."""
     windows: dict[Pair, Windows]
+    averaged: "Samples | None" = None
+    """Of the pairs that have windows: grids of small blocks' means, which have little noise."""
 
     def of(self, pairs: Iterable[Pair]) -> "Samples":
         wanted = set(pairs)
         rows = [i for i, owner in enumerate(self.owners) if owner in wanted]
         grids = self.grids if len(rows) == len(self.owners) else self.grids[rows]
         windows = {pair: found for pair, found in self.windows.items() if pair in wanted}
-        return Samples(grids, [self.owners[i] for i in rows], self.places[rows], windows)
+        averaged = self.averaged and self.averaged.of(wanted)
+        return Samples(grids, [self.owners[i] for i in rows], self.places[rows], windows, averaged)
 
     def teaching(self, fold: Fold) -> "Samples":
         """Those of its teachers, with nothing left of the grades where they show its tests."""
@@ -79,7 +84,9 @@ class Samples:
             hidden = torch.from_numpy(shows_seabed_of(fold.tests, pair, x[None], y[:, None]))
             grid[hidden, 3:6], grid[hidden, -1] = grid[hidden, :3], 0
         windows = {pair: w.apart_from(fold.tests, pair) for pair, w in kept.windows.items()}
-        return replace(kept, grids=grids, windows={p: w for p, w in windows.items() if len(w.raw)})
+        windows = {pair: found for pair, found in windows.items() if len(found.raw)}
+        averaged = kept.averaged and kept.averaged.teaching(fold)
+        return Samples(grids, kept.owners, kept.places, windows, averaged)
 
 
 def channels(grids: Tensor) -> list[Tensor]:
@@ -111,6 +118,7 @@ def load_samples(
     starts = np.cumsum([0, *counts])
     grids = np.empty((starts[-1], side, side, CHANNELS), np.float16)
     places, windows = np.empty((starts[-1], 2, side)), {}
+    blocks = {}
 
     def load(i: int) -> None:
         aligned, rng = AlignedPair.read(data, pairs[i]), np.random.default_rng(i)
@@ -120,6 +128,7 @@ def load_samples(
             fits = aligned.native and min(map(len, aligned.shared_box)) >= _WINDOW
             if fits and i < _PAIRS_WITH_WINDOWS:
                 windows[i] = _windows(aligned, smooth, arch.working_size, rng)
+                blocks[i] = _block_means(aligned, smooth)
         for row in range(starts[i], starts[i + 1]):
             rows, columns = (
                 _spread(aligned, side) if arch.working_size else _crop(aligned, side, rng)
@@ -132,9 +141,13 @@ def load_samples(
     ):
         pass
     owners = [pair for pair, count in zip(pairs, counts, strict=True) for _ in range(count)]
-    return Samples(
-        torch.from_numpy(grids), owners, places, {pairs[i]: windows[i] for i in sorted(windows)}
-    )
+    samples, detailed = Samples(torch.from_numpy(grids), owners, places, {}), sorted(windows)
+    if not detailed:
+        return samples
+    middles = np.broadcast_to((np.arange(_BLOCKS) + 0.5) / _BLOCKS, (len(detailed), 2, _BLOCKS))
+    means = torch.from_numpy(np.array([blocks[i] for i in detailed], np.float16))
+    averaged = Samples(means, [pairs[i] for i in detailed], middles, {})
+    return replace(samples, windows={pairs[i]: windows[i] for i in detailed}, averaged=averaged)
 
 
 def _pixels(aligned: AlignedPair, rows: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:
@@ -150,6 +163,20 @@ def _grid(
     shared = aligned.shares(rows, columns)
     reference[~shared] = raw[~shared]
     return np.dstack([raw, reference, raw if smooth is None else smooth, shared])
+
+
+def _block_means(aligned: AlignedPair, smooth: np.ndarray) -> np.ndarray:
+    offsets = np.arange(_BLOCK) - _BLOCK // 2
+    middles = zip(_spread(aligned, _BLOCKS), aligned.size, strict=True)
+    rows, columns = ((middle[:, None] + offsets).ravel().clip(0, n - 1) for middle, n in middles)
+    means = (
+        _grid(aligned, rows, columns, None)
+        .reshape(_BLOCKS, _BLOCK, _BLOCKS, _BLOCK, -1)
+        .mean((1, 3))
+    )
+    means[..., 6:9] = cv2.resize(smooth, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
+    means[..., -1] = means[..., -1] == 1
+    return means
 
 
 def _spread(aligned: AlignedPair, side: int) -> list[np.ndarray]:

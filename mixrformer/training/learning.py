@@ -57,9 +57,7 @@ def make_plan(
     parent: StoredModel | None,
 ) -> Plan:
     """The network starts from the `parent`'s. Without `validation`, the plan finds its own."""
-    side = recipe.arch.working_size
-    enough = _pairs_in(samples) >= _FEWEST_FOR_A_NETWORK
-    look = fit_look(samples.grids, side, seed, demanding=enough) if side else None
+    look = _look_of(samples, recipe, seed)
     start = _network_of(parent, after_a_look=bool(look)) if parent else None
     if not look:
         # So few pairs that none can validate are all needed, and the last weights are the best.
@@ -67,18 +65,33 @@ def make_plan(
         job = TrainingJob(recipe, seed, samples.grids, (validation or samples).grids, start)
         return Plan(samples, None, job, recipe)
 
-    recipe, weights, teaching = recipe.after_a_look(), look.state_dict(), samples
+    recipe, teaching = recipe.after_a_look(), samples
     if not validation and (inner := folds(samples.owners)):
         fold = inner[len(inner) // 2]
         teaching, validation = samples.teaching(fold), samples.of(fold.tests)
     if not validation or _pairs_in(teaching) < _FEWEST_FOR_A_NETWORK:
-        return Plan(samples, weights, None, replace(recipe, steps=0))
-    alone = PictureModel.with_weights(_look_alone(recipe), _named("look", weights))
+        return Plan(samples, look, None, replace(recipe, steps=0))
+    alone = _model_of(look, recipe)
     for part in (teaching, validation):
         ignore_local_edits(part.grids, alone)
     recipe = recipe.sized(_pairs_in(teaching, validation), bool(start))
-    job = TrainingJob(recipe, seed, teaching.grids, validation.grids, start, look=weights)
-    return Plan(samples, weights, job, recipe)
+    job = TrainingJob(recipe, seed, teaching.grids, validation.grids, start, look=look)
+    return Plan(samples, look, job, recipe)
+
+
+def _look_of(samples: Samples, recipe: Recipe, seed: int) -> Weights | None:
+    side, enough = recipe.arch.working_size, _pairs_in(samples) >= _FEWEST_FOR_A_NETWORK
+    if not side or not (look := fit_look(samples.grids, side, seed, demanding=enough)):
+        return None
+    model = _model_of(look.state_dict(), recipe)
+    if samples.averaged and fit_detail(model, list(samples.windows.values())):
+        # Noise that the editor took out has flattened the curves. Blocks' means have little.
+        look = fit_look(samples.averaged.grids, side, seed, demanding=False) or look
+    return look.state_dict()
+
+
+def _model_of(look: Weights, recipe: Recipe) -> PictureModel:
+    return PictureModel.with_weights(_look_alone(recipe), _named("look", look))
 
 
 def carry_out(plan: Plan, train: Callable[[TrainingJob], Progress]) -> Learnt:
@@ -133,7 +146,7 @@ def _scaled(network: Weights, share: float) -> Weights:
 
 
 def _look_alone(recipe: Recipe) -> Architecture:
-    return replace(recipe.arch, network=False)
+    return replace(recipe.arch, look=True, network=False)
 
 
 def _named(part: str, weights: Weights) -> Weights:
