@@ -95,7 +95,8 @@ def rollback() -> None:
 
         undone, restored = lineage.rollback(registry)
     events.message(
-        f"Version {restored.number} is the champion again, in place of version {undone.number}."
+        f"Version {restored.number} is the champion again, in place of version {undone.number}. "
+        "The next run makes the results in enhanced/ again."
     )
 
 

@@ -10,6 +10,7 @@ _GRID = 16  # Frames are compared at this size, where sensor noise has averaged 
 _STILL = 1.5 / 255  # A change under this is noise, and the correction is left exactly as it is.
 _CUT = 10 / 255
 _CUT_OVER_MOTION = 4  # A cut changes this many times more than recent frames did.
+_RELIT = 0.025  # A share of the brightness, from one frame to the next.
 _INTERVAL = 0.15  # Seconds between runs of the network, at least.
 _TIME_CONSTANT = 0.5  # Seconds.
 
@@ -29,6 +30,10 @@ class SteadyField:
             self._aim(small, look, time)
             # After a false alarm in fast motion, the next frames are not taken for cuts too.
             self._field, self._motion = self._target, min(step, _CUT)
+        elif self._engine.model.arch.look and _relit(look, self._previous):
+            # Its exposure for the darker frames would overshoot on the brighter ones.
+            self._aim(small, look, time)
+            self._field = self._target
         else:
             if time - self._aimed_at >= _INTERVAL and _change(look, self._aimed_by) > _STILL:
                 self._aim(small, look, time)
@@ -44,6 +49,12 @@ class SteadyField:
     _motion: float
     _time: float
     _field: np.ndarray
+
+
+def _relit(look: np.ndarray, previous: np.ndarray) -> bool:
+    """Whether nearly all of the frame became brighter, or darker, as in a fade."""
+    low, high = np.percentile(np.log((look.sum(0) + 0.02) / (previous.sum(0) + 0.02)), (20, 80))
+    return bool(low > _RELIT or high < -_RELIT)
 
 
 def _change(look: np.ndarray, other: np.ndarray) -> float:

@@ -109,7 +109,8 @@ def _against(rival: str, gains: pd.DataFrame, params: GateParams) -> Iterator[Fi
     if surely > needed:
         yield Finding(True, f"It beats {name}: {evidence}.")
     else:
-        verb = "is worse than" if gain.mean < 0 else "is not shown to beat"
+        worse = gain.mean + gain.margin(params.significance) < 0
+        verb = "is worse than" if worse else "is not shown to beat"
         text = f"It {verb} {name}: {evidence}; it needs {needed:+.2f} dB."
         if scenes := gain.count_to_show(needed, params.significance):
             text += f" A gain like this would show with about {scenes} test scenes."

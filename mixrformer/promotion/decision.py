@@ -75,7 +75,9 @@ def evaluate(trial: Trial, run: Run, version: Version) -> Evidence:
         left_out = set(tests) - set(rivals.tests)
         (folder / "seen_before.txt").write_text("".join(f"{p.raw}\n" for p in left_out), "utf-8")
         write_panels(folder, scores, rivals.tests, sources[gate.CANDIDATE], data)
-    return Evidence(rivals.champion, [finite], scores, tuple(limits_of(trial, rivals.tests)))
+    return Evidence(
+        rivals.champion, [finite], scores, tuple(limits_of(trial, rivals.tests, scores))
+    )
 
 
 def decide(trial: Trial, evidence: Evidence) -> gate.Verdict:

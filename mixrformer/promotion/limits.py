@@ -1,22 +1,35 @@
-"""What a verdict's evidence does not show, and which frames would add most to it."""
+"""How close a candidate comes, what its evidence does not show, and what to grade next."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from mixrformer.data import drift
 from mixrformer.data.layout import RAW
 from mixrformer.data.manifests import Pair, Picture, read_manifest
+from mixrformer.evaluation.gate import CANDIDATE
 from mixrformer.pictures.kinds import is_frame
 from mixrformer.promotion.trial import Trial
 from mixrformer.text import counted
 
 _DAY = 86_400
 _FRAMES = 5
+_ODD_DB = 6  # Twice the usual error.
 _APART = 5  # Seconds. Photos closer than this to a graded one may show its seabed.
 
 
-def limits_of(trial: Trial, tests: Sequence[Pair]) -> Iterator[str]:
+def limits_of(trial: Trial, tests: Sequence[Pair], scores: pd.DataFrame) -> Iterator[str]:
+    own = scores[scores.method == CANDIDATE].set_index("picture").psnr
+    usual = own.median()
+    levels = 255 / 10 ** (usual / 20)
+    yield f"It typically differs from the grades by {levels:.1f} levels of 255 ({usual:.1f} dB)."
+    if trial.folds and own.min() < usual - _ODD_DB:
+        odd = next(pair.reference for pair in tests if pair.raw == own.idxmin())
+        yield (
+            f"It is far from {odd} ({own.min():.1f} dB). If that is graded unlike the others, "
+            "regrade or remove it, as it sways the look. Local edits also lower a score."
+        )
     pictures = read_manifest(trial.workspace.manifest("pictures"), Picture)
     if trial.folds:
         yield (

@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 
 from benchmarks.making import read_video, write_video
 from mixrformer.enhancing.engine import Engine
+from mixrformer.enhancing.steadying import SteadyField
 from mixrformer.evaluation.metrics import psnr
 from mixrformer.registry.pyfunc import _load_pyfunc
 from mixrformer.serving.app import create_app
@@ -37,3 +38,12 @@ def test_a_transect_gets_one_version_of_the_look(look_model):
     assert np.array_equal(load("out/1.png")[:, 96:], load("out/2.png")[:, :64])
     own = Engine(look_model)(seabed[:, :160])
     assert psnr(load("out/1.png"), own) > psnr(seabed[:, :160], own) + 10
+
+
+def test_a_look_keeps_up_with_a_fade(look_model, picture):
+    engine = Engine(look_model)
+    steady = SteadyField(engine)
+    for number in range(1, 26):
+        frame = (picture * (number / 25)).astype(np.uint8)
+        field = steady(frame, number / 30)
+    assert np.array_equal(field, engine.field(engine.working_copy(frame)))

@@ -78,7 +78,7 @@ def validate(
     if fit.reasons:
         shortfall = _explain_unfit(fit.reasons[0], [rows[i] for i in sorted(unusable)])
     elif enough.reasons:
-        shortfall = _explain_shortfall(valid, totals["scenes_apart"], len(unusable))
+        shortfall = _explain_shortfall(valid, len(unusable))
     reasons = conflicts.reasons | unusable
     return Validation(
         rows=rows,
@@ -142,14 +142,14 @@ def _explain_unfit(finding: str, bad: Sequence[Pair]) -> str:
     )
 
 
-def _explain_shortfall(valid: Sequence[Pair], apart: int, unusable: int) -> str:
+def _explain_shortfall(valid: Sequence[Pair], unusable: int) -> str:
     scenes = len({pair.scene for pair in valid if pair.split != TEST})
     # One frame from elsewhere can test all the others' model, and teach for each of them.
     more = counted(max(1, FEWEST_SCENES - scenes), "more picture")
     advice = (
-        f"Grade {more}, each of other seabed, and put the grades in data/<dive>/reference/. "
+        f"Grade {more}, of seabed that no other grade shows, and export to data/<dive>/reference/. "
         f"A model is tested only on seabed that did not teach it, which takes {FEWEST_SCENES} "
-        f"scenes that lie apart, and there {'is' if apart == 1 else 'are'} {apart}."
+        "scenes that lie apart."
     )
     if len(valid) > 1 and any(pair.overlaps for pair in valid):
         advice += " Your grades overlap: choose frames further apart, such as half a minute."
