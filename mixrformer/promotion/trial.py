@@ -136,7 +136,8 @@ class Trial:
         train = self.params.train
         settings = [asdict(self.recipe), train.seed, train.start_from]
         retrain = [self.retrain_at] if self.retrain_at else []
-        return digest([self.data_digest, settings, self.request.get("at"), *retrain])
+        held_out = [[pair.raw_sha256 for pair in fold.tests] for fold in self.folds]
+        return digest([self.data_digest, settings, self.request.get("at"), *retrain, *held_out])
 
     @cached_property
     def inputs(self) -> dict[str, str]:

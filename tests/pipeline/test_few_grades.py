@@ -8,6 +8,8 @@ import numpy as np
 from mixrformer import Enhancer
 from mixrformer.evaluation.metrics import psnr
 from mixrformer.model.stored import StoredModel
+from mixrformer.promotion.trial import Trial
+from mixrformer.workspace import Workspace
 from tests.exporting import Geometry
 from tests.looks import graded, photo
 from tests.making import command, load, save
@@ -52,3 +54,13 @@ def test_five_grades_are_promoted_once_and_again_only_for_a_better_look(workspac
     export_five(warmth=1.2)
     assert "Version 3 was promoted" in stages()
     assert np.mean(Enhancer.load()(raw(6))[..., 0]) > np.mean(graded(raw(6))[..., 0]) + 5
+
+
+def test_a_candidate_without_folds_is_never_judged_by_cross_validation(workspace):
+    """It would be scored on the pairs that taught it."""
+    fixed = Trial.of(Workspace.around())
+    set_params(workspace, gate={"min_test_scenes": 9})
+    crossed = Trial.of(Workspace.around())
+    assert (len(fixed.folds), len(crossed.folds)) == (0, 5)
+    assert fixed.earlier_run()
+    assert not crossed.earlier_run()
