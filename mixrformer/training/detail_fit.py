@@ -14,7 +14,7 @@ from mixrformer.training.dataset import Windows
 _MAX_WINDOWS = 96
 _RIDGE = 3e-8
 _WORTH_IT = 0.8  # Detail must leave at most this share of the squared error,
-_VISIBLE = (1.5 / 255) ** 2  # and take at least this much away.
+_VISIBLE = (1 / 255) ** 2  # and take at least this much away: twice that after resampling.
 # What straightening, and then our own alignment, may do to a picture along each axis: from
 # nothing, by way of cubic interpolation, to linear. The usual one is the first.
 _RESAMPLINGS = [
@@ -58,7 +58,7 @@ def fit_detail(model: PictureModel, pairs: Sequence[Windows]) -> Detail | None:
 
     before = min(_squared_error(by_channel(rest)) for rest in rests)
     after = _squared_error((y - x @ gains)[..., 0])
-    if after > _WORTH_IT * before or before - after < _VISIBLE:
+    if after > _WORTH_IT * before or before - after < _VISIBLE * (1 + resampled.float().mean()):
         return None
     detail = Detail()
     detail.gains[:] = gains[..., 0].t()

@@ -61,7 +61,7 @@ class Recipe:
 
 _SMALL = Architecture(window=(2, 8), working_size=64, statistics=True, slopes=True)
 RECIPES = {
-    "quick": Recipe(_SMALL, epochs=38, step_limits=(200, 2500)),
+    "quick": Recipe(_SMALL, epochs=52, step_limits=(200, 2500)),
     "full": Recipe(replace(_SMALL, members=6), epochs=52, step_limits=(200, 100_000)),
     "paper": Recipe(
         Architecture(),

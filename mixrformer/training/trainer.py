@@ -16,7 +16,8 @@ from mixrformer.training.optimisers import make_optimisers, set_rates
 from mixrformer.training.recipes import Recipe
 
 _MAX_GRADIENT_NORM = 0.5
-_AVERAGING_STEPS = 100
+_AVERAGING_STEPS = 300
+_LONG = 400  # Steps. A longer training overfits toward its end, and averages over more of itself.
 _COMPILE_FROM_STEPS = 3000  # Compiling takes a minute or two.
 _PIXELS_PER_PASS = 1 << 18  # In validation.
 
@@ -76,9 +77,10 @@ class Trainer:
             optimiser.zero_grad()
         self._scaler.update()
         if self.kept is not self.model:
+            recent = step / (3 if self.recipe.steps >= _LONG else 10)
             with torch.no_grad():
                 torch._foreach_lerp_(
-                    self._kept, self._weights, 1 / min(1 + step / 10, _AVERAGING_STEPS)
+                    self._kept, self._weights, 1 / min(1 + recent, _AVERAGING_STEPS)
                 )
         return {name: term.detach().clone() for name, term in terms.items()}
 
