@@ -79,13 +79,13 @@ def _look_rows(
     width = edges[-1]
     before, after = np.zeros((3, width + _RUN), np.float32), np.zeros((3, width + _RUN), np.float32)
     tone = np.zeros((3, width + _RUN), np.float32)
-    line = np.empty_like(maps[0])
+    line, cells = np.empty_like(maps[0]), maps.reshape(len(maps), -1)
+    flat = line.ravel()
     red, green, blue = after[0, :width], after[1, :width], after[2, :width]
     for y, row in enumerate(rows):
-        above, below, down = maps[int(row)].ravel(), maps[int(row) + 1].ravel(), np.float32(row % 1)
-        flat = line.ravel()
+        above, down = int(row), np.float32(row - int(row))
         for i in range(len(flat)):
-            flat[i] = above[i] + down * (below[i] - above[i])
+            flat[i] = cells[above, i] + down * (cells[above + 1, i] - cells[above, i])
         part_channels(source[y], lanes, before, levels[0])
         _light(line, edges, fractions, before, after)
         _local_tone(line, edges, fractions, tone)
@@ -116,7 +116,7 @@ def join_channels(
     """`levels` are as `levels_for` gives them. Alpha comes from `source`."""
     n, (red, green, blue) = len(lanes), planes
     scale, top, rounding, low, high = levels
-    alpha = source[3::4].copy() if n == 4 else source[:0].copy()
+    alpha = source[3::4].copy() if n == 4 else source
     for x in range(len(row) // n):
         row[n * x] = min(max(red[x], low), high) * top + rounding
         row[n * x + 1] = min(max(green[x], low), high) * top + rounding

@@ -25,7 +25,7 @@ from mixrformer.training.trainer import Trainer
 Weights = dict[str, Tensor]
 _FEWEST_FOR_A_NETWORK = 12  # Pairs. After a look, it learns fewer by heart and gains nothing.
 _SHARES = (0.25, 0.5, 0.75, 1.0)  # Of the network's correction.
-_LEAST_GAIN_DB = 0.05
+_LEAST_GAIN = 0.2  # In 8-bit levels. Less cannot be seen, and the network costs time.
 _LAST_LAYERS = {"head", "slopes"}  # The network's correction is proportional to these.
 _CPU = torch.device("cpu")
 
@@ -115,17 +115,17 @@ def _share_to_trust(job: TrainingJob, network: Weights) -> float:
     """
     trainer = Trainer(job.recipe, job.seed, _CPU, look=job.look)
 
-    def scores(share: float) -> Tensor:
+    def errors(share: float) -> Tensor:
         trainer.start_from(_scaled(network, share))
-        return trainer.psnr(job.validation)
+        return 255 / 10 ** (trainer.psnr(job.validation) / 20)
 
     def sure_gain(gains: Tensor) -> float:
         error = gains.std() / len(gains) ** 0.5 if len(gains) > 1 else gains.abs() / 2
         return float(gains.mean() - error)
 
-    look_alone = scores(0)
-    gain, share = max((sure_gain(scores(share) - look_alone), share) for share in _SHARES)
-    return share if gain > _LEAST_GAIN_DB else 0
+    look_alone = errors(0)
+    gain, share = max((sure_gain(look_alone - errors(share)), share) for share in _SHARES)
+    return share if gain > _LEAST_GAIN else 0
 
 
 def _network_of(parent: StoredModel, after_a_look: bool) -> Weights:
