@@ -56,13 +56,23 @@ def fit_detail(model: PictureModel, pairs: Sequence[Windows]) -> Detail | None:
     products = (x.mT @ x).double() / x.shape[1] + _RIDGE * torch.eye(TERMS)
     gains = torch.linalg.solve(products, (x.mT @ y).double() / x.shape[1]).float()
 
-    before = min(_squared_error(by_channel(rest)) for rest in rests)
-    after = _squared_error((y - x @ gains)[..., 0])
+    before = min(_in_rgb(by_channel(rest)) for rest in rests)
+    after = _in_rgb((y - x @ gains)[..., 0])
     if after > _WORTH_IT * before or before - after < _VISIBLE * (1 + resampled.float().mean()):
         return None
     detail = Detail()
     detail.gains[:] = gains[..., 0].t()
     return detail
+
+
+@torch.no_grad()
+def squared_error(model: PictureModel, detail: Detail | None, pairs: Sequence[Windows]) -> float:
+    """Of the colours and the detail together, in the median window."""
+    ours = torch.cat([_coloured(model, windows, len(windows.raw)) for windows in pairs])
+    errors = (detail(ours) if detail else ours) - torch.cat([w.reference for w in pairs]).clamp(
+        0, 1
+    )
+    return float(errors.square().mean((1, 2, 3)).median())
 
 
 def _coloured(model: PictureModel, windows: Windows, count: int) -> Tensor:
@@ -73,7 +83,7 @@ def _coloured(model: PictureModel, windows: Windows, count: int) -> Tensor:
     return model.coloured(raw, maps).clamp(0, 1)
 
 
-def _squared_error(opponents: Tensor) -> float:
+def _in_rgb(opponents: Tensor) -> float:
     return float((FROM_OPPONENTS @ opponents).square().mean())
 
 

@@ -14,7 +14,7 @@ from mixrformer.model.architecture import Architecture
 from mixrformer.model.picture_model import PictureModel
 from mixrformer.model.stored import StoredModel
 from mixrformer.training.dataset import Samples
-from mixrformer.training.detail_fit import fit_detail
+from mixrformer.training.detail_fit import fit_detail, squared_error
 from mixrformer.training.local_edits import ignore_local_edits
 from mixrformer.training.look_fit import fit_look
 from mixrformer.training.loop import TrainingJob
@@ -83,11 +83,15 @@ def _look_of(samples: Samples, recipe: Recipe, seed: int) -> Weights | None:
     side, enough = recipe.arch.working_size, _pairs_in(samples) >= _FEWEST_FOR_A_NETWORK
     if not side or not (look := fit_look(samples.grids, side, seed, demanding=enough)):
         return None
-    model = _model_of(look.state_dict(), recipe)
-    if samples.averaged and fit_detail(model, list(samples.windows.values())):
-        # Noise that the editor took out has flattened the curves. Blocks' means have little.
-        look = fit_look(samples.averaged.grids, side, seed, demanding=False) or look
-    return look.state_dict()
+    windows, first = list(samples.windows.values()), _model_of(look.state_dict(), recipe)
+    if not samples.averaged or not (detail := fit_detail(first, windows)):
+        return look.state_dict()
+    # Noise that the editor took out flattens the curves. Blocks' means have less, but miss the
+    # lightest and darkest tones of a fine texture, so the better of the two fits is kept.
+    other = fit_look(samples.averaged.grids, side, seed, demanding=False) or look
+    second = _model_of(other.state_dict(), recipe)
+    error = squared_error(second, fit_detail(second, windows), windows)
+    return (other if error < squared_error(first, detail, windows) else look).state_dict()
 
 
 def _model_of(look: Weights, recipe: Recipe) -> PictureModel:
