@@ -1,9 +1,8 @@
 """The detail stage on full-size pixels, compiled. Tests hold it to `model/detail.py`."""
 
-import numba
 import numpy as np
 
-from mixrformer.enhancing.look_pixels import join_channels, levels_for, part_channels
+from mixrformer.enhancing.look_pixels import compiled, join_channels, levels_for, part_channels
 from mixrformer.enhancing.pixels import as_rows
 from mixrformer.model.architecture import BANDS, DETAIL_REACH, FAINT, OPPONENTS, TEXTURED
 
@@ -11,9 +10,6 @@ from mixrformer.model.architecture import BANDS, DETAIL_REACH, FAINT, OPPONENTS,
 _ROWS, _COLUMNS = 135, 512 - 2 * DETAIL_REACH
 _FAINT, _FAINTISH = np.array(FAINT, np.float32)
 _TEXTURED, _MORE_TEXTURED = np.square(np.array(TEXTURED, np.float32))
-_compiled = numba.njit(
-    nogil=True, cache=True, fastmath={"contract", "nsz", "nnan", "ninf"}, error_model="numpy"
-)
 
 
 def apply_detail(
@@ -38,7 +34,7 @@ def apply_detail(
             _detail_tile(pictures, tile, gains, matrices, levels, scratch)
 
 
-@_compiled
+@compiled
 def _detail_tile(
     pictures: tuple,
     tile: tuple,
@@ -83,14 +79,14 @@ def _detail_tile(
         join_channels(channels, source[y, kept], target[y, kept], lanes, levels)
 
 
-@_compiled
+@compiled
 def _take_channel(planes: np.ndarray, c: int, out: np.ndarray) -> None:
     for y in range(len(out)):
         for x in range(out.shape[1]):
             out[y, x] = planes[y, c, x]
 
 
-@_compiled
+@compiled
 def _mix(matrix: np.ndarray, planes: np.ndarray) -> None:
     m0, m1, m2, m3, m4, m5, m6, m7, m8 = matrix.ravel()
     one, two, three = planes[0], planes[1], planes[2]
@@ -100,7 +96,7 @@ def _mix(matrix: np.ndarray, planes: np.ndarray) -> None:
         three[x] = m6 * a + m7 * b + m8 * c
 
 
-@_compiled
+@compiled
 def _blur(plane: np.ndarray, out: np.ndarray, step: int) -> None:
     height, width = plane.shape
     padded = np.empty(width + 2 * step, np.float32)
@@ -115,7 +111,7 @@ def _blur(plane: np.ndarray, out: np.ndarray, step: int) -> None:
             out[y, x] = (left[x] + middle[x] + middle[x] + right[x]) * np.float32(1 / 16)
 
 
-@_compiled
+@compiled
 def _find_places(
     luma: np.ndarray, bright: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
@@ -135,7 +131,7 @@ def _find_places(
             out[y, 2, x] = bright[y, x]
 
 
-@_compiled
+@compiled
 def _add_band(
     smooth: np.ndarray,
     smoother: np.ndarray,

@@ -16,7 +16,7 @@ from mixrformer.pictures.levels import white
 _KNOT_COUNT = len(KNOTS)
 _TOE = np.float32(TOE)
 _RUN = 32  # A cell's pixels go in whole runs of this many. The next cell overwrites the excess.
-_compiled = numba.njit(
+compiled = numba.njit(
     nogil=True, cache=True, fastmath={"contract", "nsz", "nnan", "ninf"}, error_model="numpy"
 )
 
@@ -70,7 +70,7 @@ def levels_for(picture: np.ndarray, out: np.ndarray, reach: tuple[float, float])
     )
 
 
-@_compiled
+@compiled
 def _look_rows(
     pictures: tuple, grid: tuple, look: tuple, strength: np.float32, levels: np.ndarray
 ) -> None:
@@ -100,7 +100,7 @@ def _look_rows(
         join_channels((red, green, blue), source[y], target[y], lanes, levels)
 
 
-@_compiled
+@compiled
 def part_channels(row: np.ndarray, lanes: tuple, planes: np.ndarray, scale: np.float32) -> None:
     n, red, green, blue = len(lanes), planes[0], planes[1], planes[2]
     for x in range(len(row) // n):
@@ -109,7 +109,7 @@ def part_channels(row: np.ndarray, lanes: tuple, planes: np.ndarray, scale: np.f
         blue[x] = np.float32(row[n * x + 2]) * scale
 
 
-@_compiled
+@compiled
 def join_channels(
     planes: tuple, source: np.ndarray, row: np.ndarray, lanes: tuple, levels: np.ndarray
 ) -> None:
@@ -125,14 +125,14 @@ def join_channels(
             row[n * x + 3] = np.float32(alpha[x]) * scale * top + rounding
 
 
-@_compiled
+@compiled
 def _runs(edges: np.ndarray, cell: int) -> tuple[np.uint64, np.uint64]:
     """A cell's first column and its length. Unsigned, so that indexing tests for no minus."""
     length = edges[cell + 1] - edges[cell]
     return np.uint64(edges[cell]), np.uint64((length + _RUN - 1) // _RUN * _RUN)
 
 
-@_compiled
+@compiled
 def _light(
     line: np.ndarray,
     edges: np.ndarray,
@@ -159,7 +159,7 @@ def _light(
                 out[x] = level * (abs(level) + (_TOE + _TOE)) * (gain + along * rise)
 
 
-@_compiled
+@compiled
 def _local_tone(
     line: np.ndarray, edges: np.ndarray, fractions: np.ndarray, tone: np.ndarray
 ) -> None:
@@ -173,12 +173,12 @@ def _local_tone(
                 out[start + i] = value + fractions[start + i] * rise
 
 
-@_compiled
+@compiled
 def _encoded(light: np.float32) -> np.float32:
     return np.copysign(np.sqrt(abs(light) + _TOE * _TOE) - _TOE, light)
 
 
-@_compiled
+@compiled
 def _mix(mix: np.ndarray, red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> None:
     m0, m1, m2, m3, m4, m5, m6, m7, m8 = mix.ravel()
     for x in range(len(red)):
@@ -188,7 +188,7 @@ def _mix(mix: np.ndarray, red: np.ndarray, green: np.ndarray, blue: np.ndarray) 
         blue[x] = _encoded(m6 * r + m7 * g + m8 * b)
 
 
-@_compiled
+@compiled
 def _curve(
     knots: np.ndarray, changes: np.ndarray, offset: np.float32, tone: np.ndarray, plane: np.ndarray
 ) -> None:
@@ -201,7 +201,7 @@ def _curve(
         plane[x] = toned + lift[x] + toned * (gain[x] + toned * bend[x])
 
 
-@_compiled
+@compiled
 def _hues(
     hues_in: np.ndarray,
     hues_out: np.ndarray,

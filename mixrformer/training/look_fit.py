@@ -93,11 +93,12 @@ def fit_look(grids: Tensor, working_size: int, seed: int, demanding: bool) -> Lo
             return None
 
     solver.stiffness |= {name: s / count for name, s in _TIED_FOR_ONE_PHOTO.items()}
-    _learn_rule(look, small, solver.weights)
+    statistics = photo_statistics(small)
+    _learn_rule(look, statistics, solver.weights)
     for _ in range(_TIED_STEPS):  # What the rule cannot give a photo, the rest of the look may.
         solver.rest["own_gains"], solver.rest["own_veils"] = look.settings(small)
         solver.step()
-        _learn_rule(look, small, solver.weights)
+        _learn_rule(look, statistics, solver.weights)
     for name, value in solver.weights.items():
         start[name][:] = value
 
@@ -107,13 +108,10 @@ def fit_look(grids: Tensor, working_size: int, seed: int, demanding: bool) -> Lo
     return look if clear or not demanding else None
 
 
-def _learn_rule(look: Look, small: Tensor, weights: Weights) -> None:
+def _learn_rule(look: Look, statistics: tuple[Tensor, Tensor], weights: Weights) -> None:
     """Make the look's settings for these photos come close to their own."""
-    (for_gains, for_veil), gains, veils = (
-        photo_statistics(small),
-        weights["own_gains"],
-        weights["own_veils"],
-    )
+    for_gains, for_veil = statistics
+    gains, veils = weights["own_gains"], weights["own_veils"]
     look.typical[:], look.gains[:] = for_gains.mean(0), gains.mean(0)
     look.gain_shares[:] = shares_of(for_gains, gains, FOR_GAINS)
     look.veil_shares[:] = shares_of(for_veil, veils, FOR_VEIL)
