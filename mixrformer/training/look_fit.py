@@ -59,53 +59,86 @@ def fit_look(grids: Tensor, working_size: int, seed: int, demanding: bool) -> Lo
     With each photo's own settings, a look must explain them as well as a free colour map for each
     photo does. If `demanding`, it must do far better, or else come close by its rule alone.
     """
-    random = torch.Generator().manual_seed(seed)
-    raw, reference, smooth, weight = channels(grids[:: -(-len(grids) // _MAX_PHOTOS)])
-    small, count, side = working_copy(smooth, working_size), len(raw), raw.shape[2]
-    photo, row, column = _drawn(weight, random)
-    pixels, targets = raw[photo, :, row, column], reference[photo, :, row, column]
-
-    look = Look()
-    look.hues_in[:] = _first_hues(random)
-    look.mid_light[:] = 1.5 * linear(small.mean((2, 3))).mean() + 1e-3
-    levels = torch.cat([pixels, targets])
-    look.reach[:] = torch.stack([levels.min().clamp(max=0), levels.max().clamp(min=1)])
-    model = _Grading(look, _first_gains(raw, reference, weight)).requires_grad_(False)
-    surrounds = _sampled(
-        look.surrounds(small), (torch.stack([column, row], 1) + 0.5) * 2 / side - 1
-    )
-    inputs = pixels, F.one_hot(photo, count).float(), place_terms(side)[row, column], surrounds
-    stiffness = _STIFFNESS | {name: s / count for name, s in _STIFFNESS_FOR_ONE_PHOTO.items()}
-    start: Weights = {name: model.get_parameter(name) for name in stiffness}
-    solver = LeastSquares(
-        lambda weights, *given: functional_call(model, weights, given),
-        inputs,
-        targets,
-        start,
-        stiffness,
-    )
-
-    plain_error = max(_typical(_affine_errors(pixels, targets, count), count), _CLOSE_ENOUGH)
+    fit = _Fit(grids, working_size, seed)
+    plain_error = max(fit.affine_error(), _CLOSE_ENOUGH)
     for limit in (_HOPELESS, _AS_GOOD):
-        for _ in range(_FREE_STEPS // 2):
-            solver.step()
-        if not (error := _typical(solver.errors(), count)) < limit * plain_error:
+        fit.with_own_settings(_FREE_STEPS // 2)
+        if not (error := fit.error()) < limit * plain_error:
             return None
-
-    solver.stiffness |= {name: s / count for name, s in _TIED_FOR_ONE_PHOTO.items()}
-    statistics = photo_statistics(small)
-    _learn_rule(look, statistics, solver.weights)
-    for _ in range(_TIED_STEPS):  # What the rule cannot give a photo, the rest of the look may.
-        solver.rest["own_gains"], solver.rest["own_veils"] = look.settings(small)
-        solver.step()
-        _learn_rule(look, statistics, solver.weights)
-    for name, value in solver.weights.items():
-        start[name][:] = value
-
-    model.own_gains[:], model.own_veils[:] = look.settings(small)
-    by_rule = _typical(unclipped_errors(model(*inputs), targets), count)
-    clear = error < _FAR_BETTER * plain_error or by_rule < _FOLLOWS_A_RULE
+    look = fit.with_a_rule()
+    clear = error < _FAR_BETTER * plain_error or fit.error_by_rule() < _FOLLOWS_A_RULE
     return look if clear or not demanding else None
+
+
+@torch.no_grad()
+def closest_look(grids: Tensor, working_size: int, seed: int) -> Look:
+    """As `fit_look`, whether or not the references share a taste."""
+    fit = _Fit(grids, working_size, seed)
+    fit.with_own_settings(_FREE_STEPS)
+    return fit.with_a_rule()
+
+
+class _Fit:
+    """A look being fitted to pixels drawn from the grids. Its errors are the median photo's."""
+
+    def __init__(self, grids: Tensor, working_size: int, seed: int) -> None:
+        random = torch.Generator().manual_seed(seed)
+        raw, reference, smooth, weight = channels(grids[:: -(-len(grids) // _MAX_PHOTOS)])
+        small, count, side = working_copy(smooth, working_size), len(raw), raw.shape[2]
+        photo, row, column = _drawn(weight, random)
+        pixels, targets = raw[photo, :, row, column], reference[photo, :, row, column]
+
+        look = Look()
+        look.hues_in[:] = _first_hues(random)
+        look.mid_light[:] = 1.5 * linear(small.mean((2, 3))).mean() + 1e-3
+        levels = torch.cat([pixels, targets])
+        look.reach[:] = torch.stack([levels.min().clamp(max=0), levels.max().clamp(min=1)])
+        model = _Grading(look, _first_gains(raw, reference, weight)).requires_grad_(False)
+        surrounds = _sampled(
+            look.surrounds(small), (torch.stack([column, row], 1) + 0.5) * 2 / side - 1
+        )
+        inputs = pixels, F.one_hot(photo, count).float(), place_terms(side)[row, column], surrounds
+        stiffness = _STIFFNESS | {name: s / count for name, s in _STIFFNESS_FOR_ONE_PHOTO.items()}
+        self._solver = LeastSquares(
+            lambda weights, *given: functional_call(model, weights, given),
+            inputs,
+            targets,
+            {name: model.get_parameter(name) for name in stiffness},
+            stiffness,
+        )
+        self._model, self._inputs, self._targets = model, inputs, targets
+        self._small, self._count = small, count
+
+    def with_own_settings(self, steps: int) -> None:
+        """Improve the look, with each photo's gains and veil free."""
+        for _ in range(steps):
+            self._solver.step()
+
+    def with_a_rule(self) -> Look:
+        """Finish the look, with each photo's gains and veil drawn toward a rule for them all."""
+        solver, model, look = self._solver, self._model, self._model.look
+        solver.stiffness |= {name: s / self._count for name, s in _TIED_FOR_ONE_PHOTO.items()}
+        statistics = photo_statistics(self._small)
+        _learn_rule(look, statistics, solver.weights)
+        for _ in range(_TIED_STEPS):  # What the rule cannot give a photo, the rest of the look may.
+            solver.rest["own_gains"], solver.rest["own_veils"] = look.settings(self._small)
+            solver.step()
+            _learn_rule(look, statistics, solver.weights)
+        for name, value in solver.weights.items():
+            model.get_parameter(name)[:] = value
+        model.own_gains[:], model.own_veils[:] = look.settings(self._small)
+        return look
+
+    def error(self) -> float:
+        return _typical(self._solver.errors(), self._count)
+
+    def error_by_rule(self) -> float:
+        """Of the finished look, which gives no photo settings of its own."""
+        return _typical(unclipped_errors(self._model(*self._inputs), self._targets), self._count)
+
+    def affine_error(self) -> float:
+        """Of the best affine colour map for each photo."""
+        return _typical(_affine_errors(self._inputs[0], self._targets, self._count), self._count)
 
 
 def _learn_rule(look: Look, statistics: tuple[Tensor, Tensor], weights: Weights) -> None:

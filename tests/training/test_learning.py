@@ -22,6 +22,7 @@ from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.reading import read_photo
 from mixrformer.training.dataset import channels, load_samples
 from mixrformer.training.learning import carry_out, make_plan
+from mixrformer.training.look_fit import closest_look
 from mixrformer.training.loop import train
 from mixrformer.training.recipes import RECIPES
 from mixrformer.training.shares import FOR_GAINS, shares_of
@@ -79,6 +80,7 @@ def test_references_that_share_no_taste_are_left_to_the_network():
     pairs = [(photo(n), ((photo(n) - 40.0) @ m + 128).clip(0, 255)) for n, m in enumerate(mixes)]
     plan = make_plan(samples(pairs), None, QUICK, 0, None)
     assert (plan.look, plan.recipe.arch, plan.recipe.steps) == (None, QUICK.arch, 200)
+    assert closest_look(plan.samples.grids, 32, 0).bends.any()
 
 
 def test_the_network_adds_what_the_look_cannot_do_and_no_chance():
