@@ -1,5 +1,5 @@
 PYTHON ?= python3
-TESTS ?= tests/long
+TESTS ?= -m long tests/long tests/pipeline tests/training
 BIN := .venv/bin
 UV_INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode \
 	$(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)")
@@ -20,7 +20,7 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not long"
 
 test-long: install
 	$(INSTALL) -e ".[dev,team]"
@@ -29,7 +29,7 @@ test-long: install
 test-lowest: install
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(UV_INSTALL) --python .venv/lowest --resolution lowest-direct -e ".[dev]"
-	.venv/lowest/bin/pytest -q -n 2 --dist worksteal
+	.venv/lowest/bin/pytest -q -n 2 --dist worksteal -m "not long"
 
 lint: install
 	$(BIN)/ruff check .

@@ -31,6 +31,7 @@ stages:
       - pair
       - validate
       - gate.min_test_scenes
+      - dives
     outs:
       - manifests/splits.parquet: {cache: false, persist: true}
       - manifests/valid.parquet: {cache: false}
@@ -50,6 +51,7 @@ stages:
       - pair
       - train
       - gate
+      - dives
     outs:
       - manifests/champion.json: {cache: false, persist: true}
       - reports/training.txt: {cache: false}
@@ -68,10 +70,12 @@ stages:
       - .mixrformer/code/pictures
     params:
       - enhance
+      - dives
     outs:
       - enhanced: {cache: false, persist: true}
-      - reports/results.txt: {cache: false}
-      - reports/water.txt: {cache: false}
+      - reports/results.txt: {cache: false, persist: true}
+      - reports/water.txt: {cache: false, persist: true}
+      - reports/doubt.csv: {cache: false, persist: true}
 plots:
   - loss:
       x: step

@@ -1,6 +1,6 @@
 # Everything that changes results. Addresses, the device and threads go in .env.
 pair:
-  test_fraction: 0.2          # of the scenes, in dives without a test.txt
+  test_fraction: 0.2          # of the first scenes, in dives without a test.txt
   validation_fraction: 0.05   # of the rest
   burst_seconds: 2.0          # a camera's frames closer in time than this are one scene
   duplicate_similarity: 0.7   # raw pictures this alike (0 to 1) are one scene
@@ -12,7 +12,7 @@ validate:
 
 train:
   recipe: quick               # quick, full or paper
-  start_from: champion        # champion, starter or scratch
+  start_from: champion        # champion, starter, scratch or a version's number
   steps: null                 # null: from the recipe and the amount of data
   batch_size: null            # null: the recipe's
   learning_rate: null         # null: the recipe's
@@ -23,9 +23,16 @@ train:
 gate:
   min_test_scenes: 8
   min_gain_db: 0.05           # over the champion, at the lower confidence limit
-  significance: 0.05          # the accepted chance of each wrong conclusion
+  significance: 0.05          # the accepted chance of a lucky promotion, over all tries
   max_ssim_loss: 0.01
   max_side: 1280              # of larger pictures, tiles of this size in all are scored
 
 enhance:
   strength: 1.0               # 0 changes nothing
+
+# What is special to one dive. Remove the braces, and indent each dive under `dives:`
+#   reef-2026:
+#     freeze: 3               # its results stay those of this version, or of the starter
+#     train: false            # its grades neither teach nor test
+#     transect: true          # one correction for all its photos
+dives: {}

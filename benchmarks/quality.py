@@ -47,7 +47,9 @@ def main(
             )
             whole = time.perf_counter() - start
             run(MIXRFORMER, "evaluate", *scored, "--model", 1, "--size", 256, "-o", "out", cwd=root)
-            ours, unchanged, stretch = pd.read_csv(root / "out/summary.csv").itertuples()
+            methods = pd.read_csv(root / "out/pictures.csv").groupby("method", sort=False)
+            over_pictures = methods[["psnr", "ssim"]].mean().assign(pictures=methods.size())
+            ours, unchanged, stretch = over_pictures.itertuples()
             scores = f"{ours.psnr:.2f}", f"{ours.ssim:.3f}", f"{unchanged.psnr:.2f}"
             times = f"{training_seconds(root):.0f} s", f"{whole:.0f} s"
             row(seed, *scores, f"{stretch.psnr:.2f}", ours.pictures, *times, verdict)

@@ -73,10 +73,21 @@ def dive_in(folder: Path) -> Dive:
 def look_from(folder: Path, count: int) -> Taught:
     """A look from `count` random pairs. The model is kept in the folder, for the next run."""
     (grades, others), path = dive_in(folder).parted(count), folder / f"look-{count}.safetensors"
+    return Taught(_look(grades, path), grades, others)
+
+
+@cache
+def folds_from(folder: Path, count: int) -> list[Engine]:
+    """The five looks that would cross-validate `look_from`'s."""
+    grades, fifths = look_from(folder, count).grades, np.arange(count) % 5
+    return [_look(grades[fifths != n], folder / f"look-{count}-{n}.safetensors") for n in range(5)]
+
+
+def _look(grades: Dive, path: Path) -> Engine:
     if not path.exists():
         look = closest_look(grades.grids(), THUMBNAIL, seed=0).state_dict()
         _stored(_LOOK, {f"look.{name}": value for name, value in look.items()}, grades).save(path)
-    return Taught(engine_of(path), grades, others)
+    return engine_of(path)
 
 
 @cache

@@ -12,12 +12,12 @@ from prefect.logging.handlers import APILogHandler
 from prefect.states import State
 from prefect.utilities.annotations import quote
 
-from mixrformer.evaluation.gate import Verdict
 from mixrformer.promotion import candidate, decision, reports
-from mixrformer.promotion.decision import ChampionChanged, Evidence
+from mixrformer.promotion.decision import ChampionChanged, Decision
+from mixrformer.promotion.evidence import Evidence, gather
 from mixrformer.promotion.trial import Trial
+from mixrformer.registry.standing import as_markdown
 from mixrformer.registry.store import Store, StoreUnreachable
-from mixrformer.registry.versions import Version
 from mixrformer.workspace import Workspace
 
 
@@ -40,35 +40,32 @@ _waits_for_the_store = task(
 
 
 @_waits_for_the_store
-def train(trial: Trial, run_id: str) -> Version | None:
+def train(trial: Trial, run_id: str) -> bool:
     with trial.opened(run_id) as run:
         return candidate.train_candidate(trial, run)
 
 
 @_waits_for_the_store
-def evaluate(trial: Trial, run_id: str, version: Version) -> Evidence:
+def evaluate(trial: Trial, run_id: str) -> Evidence:
     with trial.opened(run_id) as run:
-        return decision.evaluate(trial, run, version)
+        return _opaque(gather(trial, run))
 
 
 @task(cache_policy=NO_CACHE)
-def gate(trial: Trial, evidence: Evidence) -> Verdict:
-    return decision.decide(trial, evidence)
+def gate(trial: Trial, evidence: Evidence) -> Decision:
+    return _opaque(decision.decide(trial, evidence))
 
 
 @_waits_for_the_store
-def promote(
-    trial: Trial, run_id: str, version: Version, verdict: Verdict, rival: Version | None
-) -> None:
+def promote(trial: Trial, run_id: str, evidence: Evidence, decided: Decision) -> None:
     with trial.opened(run_id) as run:
-        decision.promote(trial, run, version, verdict, rival)
+        decision.promote(trial, run, evidence, decided)
 
 
 @task(cache_policy=NO_CACHE, retries=5, retry_condition_fn=_on(ChampionChanged))
-def judge(trial: Trial, run_id: str, version: Version) -> None:
-    evidence = evaluate(_opaque(trial), run_id, version)
-    verdict = gate(_opaque(trial), evidence)
-    promote(_opaque(trial), run_id, version, verdict, evidence.champion)
+def judge(trial: Trial, run_id: str) -> None:
+    evidence = evaluate(_opaque(trial), run_id)
+    promote(_opaque(trial), run_id, evidence, gate(_opaque(trial), evidence))
 
 
 @flow(name="mixrformer-train")
@@ -79,24 +76,23 @@ def training(root: Path) -> str:
         trial = Trial.of(workspace)
         run = candidate.open_run(trial)
         try:
-            version = train(_opaque(trial), run.id)
-            if version and not decision.finish_promotion(trial, run, version):
-                judge(_opaque(trial), run.id, version)
+            if train(_opaque(trial), run.id) and not decision.finish_promotion(trial, run):
+                judge(_opaque(trial), run.id)
         except BaseException:
             with suppress(Exception):  # The store may be what failed; the next run closes it then.
                 run.set_status("FAILED")
             raise
         reports.announce(run)
-        verdict = reports.as_markdown(reports.verdict_lines(run))
+        verdict = as_markdown(reports.verdict_lines(run))
         link = reports.link(workspace, run)
         create_markdown_artifact(f"{verdict}\n\n[MLflow run]({link})", "verdict")
         send_alerts(workspace)
     return run.id
 
 
-def _opaque(trial: Trial) -> Any:
+def _opaque(value: Trial | Evidence | Decision) -> Any:
     """Prefect would search each of its pairs for other tasks' results."""
-    return quote(trial)
+    return quote(value)
 
 
 def launch(workspace: Workspace) -> str:

@@ -30,17 +30,22 @@ class Enhancer(Engine):
         strength: float = 1.0,
         device: str | None = None,
         workspace: str | os.PathLike[str] = ".",
+        look: str | None = None,
     ) -> "Enhancer":
         """`model` is "champion", "starter", a version's number or a model file.
 
         The registry and the settings are those of the workspace around the folder `workspace`.
-        Where it has no champion, "champion" is the starter model.
+        Where it has no champion, "champion" is the starter model. `look` names the dive whose look
+        every picture gets, in place of its best match.
         """
         if not Path(workspace).is_dir():
             raise UserError(f"There is no folder {workspace}.")
         found = Workspace.around(Path(workspace))
         stored, name = find_model(model, found)
-        return cls(stored, strength, device or found.settings.device, name, found.settings.threads)
+        loaded = cls(
+            stored, strength, device or found.settings.device, name, found.settings.threads
+        )
+        return loaded.with_look(look) if look else loaded
 
 
 def find_model(

@@ -55,6 +55,11 @@ class Settings(BaseModel):
         return self._variables.get("MLFLOW_TRACKING_URI") or None
 
     @property
+    def experiment(self) -> str | None:
+        """The name of the `dvc exp run` that this process is a stage of."""
+        return self._variables.get("DVC_EXP_NAME") or None
+
+    @property
     def prefect_url(self) -> str | None:
         """The team's Prefect server, if the workspace does not start its own."""
         return self._variables.get("PREFECT_API_URL") or None

@@ -4,13 +4,10 @@ DVC runs each in a process of its own, so each imports only what it needs.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
-from functools import cache, partial
 
 from mixrformer import events
 from mixrformer.data.cache import FILE_NAME, Cache
-from mixrformer.data.ingest.describing import content_hash, forget_other_files
+from mixrformer.data.ingest.describing import forget_other_files
 from mixrformer.data.inventory import Inventory
 from mixrformer.data.manifests import Pair, Picture, read_manifest, write_manifest
 from mixrformer.files import write_text
@@ -63,14 +60,22 @@ def validate(workspace: Workspace) -> None:
     Unfit or too few pairs do not fail it: `shortfall.txt` has `train` skip, and `enhance` goes on.
     """
     from mixrformer.data.pairing.examining import Examiner
-    from mixrformer.data.splitting.ledger import read_ledger, write_ledger
+    from mixrformer.data.splitting.ledger import following, read_ledger, write_ledger
     from mixrformer.data.validation.misplaced import misplaced_grades
     from mixrformer.data.validation.report import data_report
     from mixrformer.data.validation.validate import validate
 
     pictures = read_manifest(workspace.manifest("pictures"), Picture)
     rows = read_manifest(workspace.manifest("pairs"), Pair)
-    result = validate(pictures, rows, read_ledger(workspace), workspace.params())
+    params, ledger = workspace.params(), read_ledger(workspace)
+    if workspace.settings.tracking_uri:
+        from mixrformer.promotion.team import pairs_in_use
+
+        with opened_registry(workspace) as registry:
+            ledger = following(ledger, pairs_in_use(registry), pictures)
+    dives = params.of_dives(Inventory.take(workspace.data).dives) if params.dives else {}
+    left_out = [dive for dive, own in dives.items() if not own.train]
+    result = validate(pictures, rows, ledger, params, left_out)
     write_ledger(workspace, result.placements)
     hints = [*misplaced_grades(rows), *result.notes]
     with Cache(workspace.state(FILE_NAME)) as known:
@@ -82,6 +87,7 @@ def validate(workspace: Workspace) -> None:
     events.message(f"{in_use} in use, {len(result.set_aside)} set aside{gaps}: {_REPORT}")
     set_aside = [f"{p.raw or p.reference}: {p.problem}" for p in result.set_aside]
     events.listing(set_aside, "in the report")
+    events.listing([f"params.yaml leaves {dive} out of training." for dive in left_out], "too")
     events.listing(hints, "in the report")
     write_manifest(workspace.manifest("valid"), Pair, result.valid)
     write_text(workspace.report("shortfall.txt"), result.shortfall or "")
@@ -118,52 +124,31 @@ def enhance(workspace: Workspace) -> None:
 
     A file that fails is named, and does not fail the run: the next one tries it again.
     """
-    from mixrformer.data.layout import RAW, place_of
-    from mixrformer.enhancer import Enhancer, kept_starter, model_with_id
-    from mixrformer.enhancing.batch import enhance_files
-    from mixrformer.enhancing.jobs import Job, job_for, without_clashes
-    from mixrformer.enhancing.records import DIGEST_LENGTH
-    from mixrformer.enhancing.renames import follow_renames
-    from mixrformer.enhancing.results import Options
     from mixrformer.enhancing.ungraded import report_ungraded
-    from mixrformer.pictures.kinds import is_frame, is_video
-    from mixrformer.registry.snapshot import champion_version
+    from mixrformer.survey import Survey
 
-    def hashed_job(path: str) -> Job:
-        job = job_for(data / path, workspace.enhanced / path)
-        with suppress(OSError):  # It is named when its turn comes.
-            return replace(job, source_hash=content_hash(data, path, known))
-        return job
-
-    data, rows = workspace.data, read_manifest(workspace.manifest("pairs"), Pair)
-    videos = [file.as_posix() for file in Inventory.take(data).files if is_video(file)]
-    paths = [row.raw for row in rows if row.raw and not is_frame(row.raw)]
-    paths += [video for video in videos if place_of(video).role == RAW]
-    with Cache(workspace.state(FILE_NAME)) as known:
-        hashed = events.progress(map(hashed_job, paths), "Looking at originals", len(paths))
-        jobs = without_clashes(list(hashed))
-    workspace.enhanced.mkdir(exist_ok=True)
-    orphans = follow_renames(workspace.enhanced, jobs)
-
-    strength = workspace.params().enhance.strength
-    if version := champion_version(workspace):
-        enhancer = Enhancer.load(version, strength, workspace=workspace.root)
-    else:
-        enhancer = kept_starter(workspace, strength)
-    options = Options(
-        originals={job.source_hash[:DIGEST_LENGTH]: job.source for job in jobs},
-        earlier_model=cache(partial(model_with_id, workspace)),
-    )
-    tally = enhance_files(jobs, enhancer, options)
-    if jobs:
-        events.message(f"With {enhancer.name}: {tally}. The results are in enhanced/.")
-    notes = [
-        note.replace(f"{workspace.root}/", "") for note in tally.failures + tally.edits + orphans
-    ]
+    if workspace.settings.experiment:
+        _leave_results(workspace)
+        return
+    rows = read_manifest(workspace.manifest("pairs"), Pair)
+    survey = Survey(workspace, rows)
+    failures, kept = survey.enhance()
+    notes = [note.replace(f"{workspace.root}/", "") for note in failures + kept]
     events.listing(notes, "in reports/results.txt")
     write_text(workspace.report("results.txt"), "".join(f"{note}\n" for note in notes))
-    report_ungraded(workspace, rows, enhancer)
-    _ask_for_a_retry(workspace, "enhance", bool(tally.failures))
+    report_ungraded(workspace, rows, survey.engine_for, survey.folds_of)
+    _ask_for_a_retry(workspace, "enhance", bool(failures))
+
+
+def _leave_results(workspace: Workspace) -> None:
+    """In place of `enhance`, for an experiment. DVC wants its outputs, and takes it as done."""
+    from mixrformer.registry.snapshot import mark_stale
+
+    events.message("This is an experiment, so enhanced/ is left as it is.")
+    workspace.enhanced.mkdir(exist_ok=True)
+    for name in ("results.txt", "water.txt", "doubt.csv"):
+        workspace.report(name).touch()
+    mark_stale(workspace)
 
 
 def _ask_for_a_retry(workspace: Workspace, stage: str, files_failed: bool) -> None:

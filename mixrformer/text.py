@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 
 _CONTROLS = dict.fromkeys([*range(10), *range(11, 32), *range(127, 160)], "?")
 
@@ -19,3 +20,8 @@ def printable(text: str) -> str:
 def escape_markdown(words: str) -> str:
     """Escaped, so that Markdown shows it as it is."""
     return re.sub(r"[\\`*_\[\]!|~]", r"\\\g<0>", html.escape(" ".join(words.split()), quote=False))
+
+
+def folded(text: str) -> str:
+    """Names compare equal whatever their case, and however their accents are composed."""
+    return unicodedata.normalize("NFC", text).casefold()

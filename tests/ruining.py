@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mixrformer.data.thumbnails import Grade
 from mixrformer.evaluation.screening import Taste, harm_to, worst_harm
+from tests.thumbnailing import whole_grades
 
 
 def _burnt_out(unit, amount, _hue):
@@ -53,9 +53,7 @@ def with_ruin(raws, references, rivals, results, ruin, victims, rng):
 
 
 def taste_of(raws, references, incumbent, candidate):
-    whole = np.ones(raws[0].shape[:2], bool)
-    grades = [Grade(*pair, whole) for pair in zip(raws, references, strict=True)]
-    return Taste.of(grades, [incumbent] * len(grades), candidate)
+    return Taste.of(whole_grades(raws, references), [incumbent] * len(raws), candidate)
 
 
 def screened(raws, before, after, taste):

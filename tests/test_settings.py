@@ -10,7 +10,7 @@ from mixrformer import Enhancer
 from mixrformer.errors import UserError
 from mixrformer.orchestration.creation import template
 from mixrformer.orchestration.servers import free_port
-from mixrformer.params import Params, load_params
+from mixrformer.params import Params, load_params, quote_dive_names
 from mixrformer.settings import load_settings
 from tests.making import command
 
@@ -101,3 +101,26 @@ def test_two_workspaces_in_one_process_keep_their_own_settings(monkeypatch):
     monkeypatch.chdir("b")
     assert (Enhancer.load().name, Enhancer.load().threads) == ("the starter model", 5)
     assert not {"MIXRFORMER_THREADS", "MLFLOW_TRACKING_URI"} & os.environ.keys()
+
+
+def test_dives_are_found_by_their_names_as_typed():
+    dives = ["2025-06-01", "Récif nord", "007"]
+    text = "dives:\n  2025-06-01: {freeze: 3}\n  récif nord/: {train: no}\n  '007': {transect: yes}"
+    found = loaded(text).of_dives(dives).values()
+    assert [(own.freeze, own.train, own.transect) for own in found] == [
+        (3, True, False),
+        (None, False, False),
+        (None, True, True),
+    ]
+    with pytest.raises(UserError, match="as a number, unless it is in quotes"):
+        loaded(text.replace("'", "")).of_dives(dives)
+    quote_dive_names(Path("params.yaml"))
+    assert '"2025-06-01": {freeze: 3}' in Path("params.yaml").read_text()
+    assert list(load_params(Path("params.yaml")).of_dives(dives).values()) == list(found)
+
+
+def test_slips_under_dives_are_explained():
+    with pytest.raises(UserError, match=r"remove the {} after dives"):
+        loaded("dives: {}\n  reef:\n    freeze: 1")
+    with pytest.raises(UserError, match="must be indented under dives"):
+        loaded("dives:\nreef:\n  freeze: 1")

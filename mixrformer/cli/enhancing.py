@@ -14,6 +14,9 @@ from mixrformer.errors import UserError
 
 Model = Annotated[str, Option(help="champion, starter, a version's number, or a model file.")]
 Strength = Annotated[float, Option(min=0, max=1, help="0 changes nothing.")]
+Look = Annotated[
+    str | None, Option(metavar="DIVE", help="That dive's look, or shared. Default: the best match.")
+]
 
 
 def enhance(
@@ -21,6 +24,7 @@ def enhance(
     out: Annotated[Path, Option("--out", "-o", help="The folder for the results.")],
     model: Model = "champion",
     strength: Strength = 1.0,
+    look: Look = None,
     transect: Annotated[
         bool, Option("--transect", help="Give each folder's photos one correction, for mosaics.")
     ] = False,
@@ -41,14 +45,14 @@ def enhance(
         from mixrformer.enhancing.batch import enhance_files
         from mixrformer.enhancing.results import Options
 
-        enhancer = Enhancer.load(model, strength)
+        enhancer = Enhancer.load(model, strength, look=look)
     earlier_model = cache(partial(model_with_id, current_workspace(required=False)))
     tally = enhance_files(jobs, enhancer, Options(remove_location, transect, {}, earlier_model))
     for edit in tally.edits:
         events.message(edit)
     for failure in tally.failures:
         typer.echo(printable(f"Failed: {failure}"), err=True)
-    events.message(f"With {enhancer.name}: {tally}. The results are in {out}")
+    events.message(f"With {enhancer.described}: {tally}. The results are in {out}")
     if compare:
         from mixrformer.enhancing.comparison import write_comparison
 
@@ -65,27 +69,33 @@ def export(
     ] = Path("mixrformer.onnx"),
     model: Model = "champion",
     strength: Strength = 1.0,
+    look: Look = None,
     pixels: Annotated[
         Literal["uint8", "float32"], Option(help="The type of the input and output.")
     ] = "uint8",
     subject: Annotated[
         Path | None,
-        Option("--for", help="A .cube's photo, video, folder or dive. Default: all dives."),
+        Option("--for", help="The photo, video, folder or dive to suit. Default: all dives."),
     ] = None,
 ) -> None:
     """Write the model for other tools: as ONNX, or its colours as a 3D LUT."""
-    from mixrformer.enhancer import find_model
+    from mixrformer.enhancer import Enhancer, find_model
     from mixrformer.files import written_whole
 
     if out.suffix.lower() == ".cube":
-        _export_cube(out, model, strength, subject)
+        _export_cube(out, model, strength, look, subject)
         return
     if out.suffix not in (".onnx", ".safetensors"):
         raise UserError(f"{out} must end in .onnx, .cube or .safetensors.")
-    if subject:
+    stored, name = find_model(model, current_workspace(required=False))
+    if subject and not stored.looks:
         raise UserError(f"--for is for a .cube alone: {out} would adapt to each picture itself.")
-    workspace = current_workspace(required=False)
-    stored, name = find_model(model, workspace)
+    if look or subject or (stored.looks and out.suffix == ".onnx"):
+        from mixrformer.enhancing.sharing import best_match
+
+        enhancer = Enhancer(stored, name=name)
+        enhancer = enhancer.with_look(look) if look else best_match(_pictures_of(subject), enhancer)
+        stored, name = enhancer.model, enhancer.described
     if out.suffix == ".safetensors":
         stored.save(out)
     else:
@@ -96,26 +106,52 @@ def export(
     events.message(f"Wrote {name} to {out}")
 
 
-def _export_cube(out: Path, model: str, strength: float, subject: Path | None) -> None:
-    import numpy as np
-
-    from mixrformer.enhancer import Enhancer
-    from mixrformer.enhancing.cube import Cube, pictures_in
-    from mixrformer.files import write_text
-    from mixrformer.text import counted
+def _pictures_of(subject: Path | None) -> list[Path]:
+    from mixrformer.enhancing.cube import pictures_in
 
     workspace = current_workspace(required=False)
     if not subject and not workspace.is_set_up:
-        raise UserError("A LUT is made for some pictures. Name a photo or a folder with --for.")
+        raise UserError(
+            "This export must suit some pictures. Name a photo or a folder with --for; or, for a "
+            "graph, a dive with --look."
+        )
     places = (subject, workspace.data / subject) if subject else (workspace.data,)
     if not (path := next(filter(Path.exists, places), None)):
         raise UserError(f"There is no file, folder or dive {places[0]}.")
-    pictures, enhancer = pictures_in(path), Enhancer.load(model, strength)
+    return pictures_in(path)
+
+
+def _folder_of(dive: str | None) -> Path | None:
+    folder = current_workspace(required=False).data / (dive or "")
+    return folder if dive and folder.is_dir() else None
+
+
+def _export_cube(
+    out: Path, model: str, strength: float, look: str | None, subject: Path | None
+) -> None:
+    import numpy as np
+
+    from mixrformer.enhancer import Enhancer
+    from mixrformer.enhancing.cube import Cube
+    from mixrformer.enhancing.sharing import best_match
+    from mixrformer.files import write_text
+    from mixrformer.text import counted
+
+    enhancer = Enhancer.load(model, strength, look=look)
+    pictures = _pictures_of(subject or _folder_of(look))
+    enhancer = best_match(pictures, enhancer)
+    if enhancer.whole.looks and not subject:  # Only the dives that have this look.
+        dives = [
+            d for d in enhancer.whole.dives if enhancer.with_look(d).model.id == enhancer.model.id
+        ]
+        folders = filter(None, map(_folder_of, dives))
+        pictures = [picture for folder in folders for picture in _pictures_of(folder)] or pictures
     cube = Cube.of(enhancer, pictures)
     distances = cube.distances(enhancer, pictures)
-    write_text(out, cube.text(f"MixRformer {enhancer.model.id}"))
+    write_text(out, cube.text(f"MixRformer {enhancer.whole.id}"))
     events.message(
-        f"Wrote the colours of {enhancer.name} for {counted(len(pictures), 'picture')} to {out}\n"
+        f"Wrote the colours of {enhancer.described} for {counted(len(pictures), 'picture')} "
+        f"to {out}\n"
         f"It differs from the full model by {np.mean(distances):.1f} levels of 255, and by "
         f"{distances.max():.1f} on the worst of {len(distances)} compared (root mean square). "
         "A LUT cannot adapt to each picture or to each place in it, denoise or sharpen."
@@ -125,6 +161,7 @@ def _export_cube(out: Path, model: str, strength: float, subject: Path | None) -
 def serve(
     model: Model = "champion",
     strength: Strength = 1.0,
+    look: Look = None,
     host: Annotated[str, Option(help="There is no login: open it only to those you trust.")] = (
         "127.0.0.1"
     ),
@@ -142,12 +179,12 @@ def serve(
 
     workspace = current_workspace(required=False)
     threads = workspace.settings.threads
-    current: Callable[[], Enhancer] = cache(partial(Enhancer.load, model, strength))
+    current: Callable[[], Enhancer] = cache(partial(Enhancer.load, model, strength, look=look))
     if model == "champion":
         from mixrformer.serving.champion import CurrentChampion
 
-        current = CurrentChampion(workspace, strength)
-    name = current().name
+        current = CurrentChampion(workspace, strength, look)
+    name = current().described
     # On loopback, another site's name can only reach us through a rebinding attack.
     app = create_app(
         current,

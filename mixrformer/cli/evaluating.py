@@ -30,15 +30,18 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score models and other tools' results against references."""
+    import numpy as np
+
     from mixrformer.cli.terminal import print_table
     from mixrformer.enhancer import Enhancer
     from mixrformer.evaluation import gate, sets, tables
     from mixrformer.evaluation.baselines import BASELINES
     from mixrformer.evaluation.results import results_in
-    from mixrformer.evaluation.scoring import computed, score
+    from mixrformer.evaluation.scoring import by_dive, computed, score
     from mixrformer.evaluation.viewing import Viewing
     from mixrformer.files import write_text
     from mixrformer.params import Params
+    from mixrformer.spreadsheets import to_csv
     from mixrformer.text import counted
 
     workspace = current_workspace(required=not folder)
@@ -51,7 +54,7 @@ def evaluate(
         data, pairs = workspace.data, sets.workspace_pairs(workspace)
 
     enhancers = [Enhancer.load(name) for name in model or ["champion"]]
-    sources = [(enhancer.name, computed(enhancer)) for enhancer in enhancers]
+    sources = [(enhancer.name, by_dive(enhancer, pairs)) for enhancer in enhancers]
     sources += [(str(path), results_in(path, pairs)) for path in results or []]
     sources += [(gate.NAMES[name], computed(method)) for name, method in BASELINES.items()]
     if len(dict(sources)) < len(sources):
@@ -62,7 +65,7 @@ def evaluate(
     notes = (
         f"{counted(len(pairs), 'picture')} of {counted(scores.scene.nunique(), 'scene')}, "
         f"{protocol}. PSNR over RGB; SSIM with uniform 7x7 windows; UIQM with 10-pixel blocks; "
-        "UCIQE on 8-bit Lab / 255. Means over pictures ± 95% intervals (Student's t over scenes)."
+        "UCIQE on 8-bit Lab / 255. Means over scenes ± 95% intervals (Student's t)."
     )
     if not pairs[0].reference:
         notes += (
@@ -70,7 +73,8 @@ def evaluate(
             "contrast, true or not."
         )
     for enhancer in enhancers:
-        fair = gate.unseen(pairs, enhancer.model.seen, params.pair.duplicate_similarity)
+        learnt = np.vstack([each.seen for each in enhancer.model.parts])
+        fair = gate.unseen(pairs, learnt, params.pair.duplicate_similarity)
         if seen := len(pairs) - len(fair):
             notes += f" Caution: {enhancer.name} has learnt from {seen} of these or their twins."
     summary = tables.summarise(scores)
@@ -78,6 +82,6 @@ def evaluate(
     events.message(notes)
     if out:
         write_text(out / "summary.md", tables.to_markdown(summary, notes))
-        write_text(out / "summary.csv", tables.to_csv(summary.assign(protocol=notes)))
-        write_text(out / "pictures.csv", tables.to_csv(scores))
+        write_text(out / "summary.csv", to_csv(summary.assign(protocol=notes)))
+        write_text(out / "pictures.csv", to_csv(scores))
         events.message(f"Wrote summary.md, summary.csv and pictures.csv to {out}")

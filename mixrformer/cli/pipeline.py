@@ -179,7 +179,9 @@ def stage(name: Literal["ingest", "pair", "validate", "train", "enhance"]) -> No
 def _run_stage(name: str, workspace: Workspace) -> None:
     with events.activity(f"Stage {name}"):
         from mixrformer import stages
+        from mixrformer.params import quote_dive_names
 
+        quote_dive_names(workspace.root / "params.yaml")
         work = (
             partial(stages.train, flow=_training_flow) if name == "train" else getattr(stages, name)
         )

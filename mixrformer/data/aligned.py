@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from mixrformer.data.manifests import Pair
-from mixrformer.data.pairing.alignment import Alignment
+from mixrformer.data.pairing.alignment import Alignment, inner_box, inside
 from mixrformer.pictures import colour
 from mixrformer.pictures.levels import resize, to_unit
 from mixrformer.pictures.reading import read_unconverted
@@ -79,32 +79,32 @@ class AlignedPair:
 
     def reference_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """As `raw_at`. Only what `shares` marks has a meaning."""
+        return self.overlay(rows, columns)[0]
+
+    def overlay(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What `reference_at` and `shares` give, with each place located once."""
         pixels = self.reference.pixels
         if not self.alignment:
-            return self.reference.extended(pixels[np.ix_(rows, columns)])
-        x, y = self._in_reference(rows, columns)
-        x, y = (x * pixels.shape[1] - 0.5).astype("f4"), (y * pixels.shape[0] - 0.5).astype("f4")
+            taken = pixels[np.ix_(rows, columns)]
+            return self.reference.extended(taken), self.shares(rows, columns)
+        u, v = self._in_reference(rows, columns)
+        x, y = (u * pixels.shape[1] - 0.5).astype("f4"), (v * pixels.shape[0] - 0.5).astype("f4")
         warped = cv2.remap(pixels, x, y, cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REPLICATE)
-        return self.reference.extended(warped)
+        return self.reference.extended(warped), inside(u, v)
 
     def shares(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(rows, columns) bool: whether the reference shows that pixel."""
         if not self.alignment:
             return np.ones((len(rows), len(columns)), bool)
-        return _inside(*self._in_reference(rows, columns))
+        return inside(*self._in_reference(rows, columns))
 
     @cached_property
     def shared_box(self) -> tuple[range, range]:
         """The rows and the columns of a large rectangle that both pictures show."""
         if not self.alignment:
             return range(self.size[0]), range(self.size[1])
-        outside = ~_inside(*self.alignment.locate(*np.meshgrid(_PROBED, _PROBED)))
-        top, bottom, left, right = 0, _PROBES, 0, _PROBES
-        while (box := outside[top:bottom, left:right]).any():
-            worst = np.argmax([edge.mean() for edge in (box[0], box[-1], box[:, 0], box[:, -1])])
-            top, bottom = top + int(worst == 0), bottom - int(worst == 1)
-            left, right = left + int(worst == 2), right - int(worst == 3)
-        rows, columns = _PROBED[[top, bottom - 1]], _PROBED[[left, right - 1]]
+        box = inner_box(inside(*self.alignment.locate(*np.meshgrid(_PROBED, _PROBED))))
+        rows, columns = (_PROBED[[span.start, span.stop - 1]] for span in box)
         return range(*_whole(rows * self.size[0])), range(*_whole(columns * self.size[1]))
 
     def _in_reference(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -113,15 +113,11 @@ class AlignedPair:
         return self.alignment.locate(*np.meshgrid((columns + 0.5) / width, (rows + 0.5) / height))
 
 
-def _inside(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return (np.minimum(x, y) > 0) & (np.maximum(x, y) < 1)
-
-
 def _spans(alignment: Alignment, reference: Layer) -> np.ndarray:
     """The raw picture's height and width, in pixels of the reference."""
     x, y = alignment.locate(*np.meshgrid(_PROBED, _PROBED))
     places = x * reference.pixels.shape[1] + 1j * y * reference.pixels.shape[0]
-    places[~_inside(x, y)] = np.nan
+    places[~inside(x, y)] = np.nan
     return np.array([np.nanmedian(abs(np.diff(places, axis=axis))) for axis in (0, 1)]) * _PROBES
 
 

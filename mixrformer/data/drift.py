@@ -26,24 +26,31 @@ def distances(waters: np.ndarray, known: np.ndarray) -> np.ndarray:
     return KDTree(known).query(waters)[0] / np.sqrt(_SIZE)
 
 
-def familiar_distance(known: np.ndarray) -> float:
-    """Nineteen in twenty known waters lie this near to another known one."""
-    distinct = np.unique(known, axis=0)
-    nearest_other = KDTree(distinct).query(distinct, k=2)[0][:, 1] / np.sqrt(_SIZE)
-    return float(np.percentile(nearest_other, 95, method="lower"))
+def strangeness(waters: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """From each water to the two nearest known ones, by the ratios of their levels.
+
+    A few levels matter more in a dark channel, which a grade lifts further. Twice every level of
+    a bright water is about 2 away.
+    """
+    nearest = [1, min(2, len(known))]
+    return KDTree(np.log(known + 8.0)).query(np.log(waters + 8.0), nearest)[0].mean(1)
 
 
-def most_instructive(waters: np.ndarray, known: np.ndarray, count: int) -> list[int]:
+def most_instructive(
+    waters: np.ndarray, known: np.ndarray, count: int, weights: np.ndarray | None = None
+) -> list[int]:
     """The frames that, once graded, bring the whole dive nearest to known water.
 
     Chosen greedily by the sum over the dive, so a typical frame wins over a single odd one.
+    `weights` say how much each frame counts in that sum. There may be no `known` waters.
     """
     frames = np.arange(len(waters))[:: 1 + len(waters) // _MAX_CONSIDERED]
+    counts = np.ones(len(frames)) if weights is None else weights[frames]
     between = cdist(waters[frames], waters[frames]) / np.sqrt(_SIZE)
-    gaps = distances(waters[frames], known)
+    gaps = distances(waters[frames], known)  # Infinite, if none is known.
     chosen: list[int] = []
     while len(chosen) < count and gaps.any():
-        best = np.minimum(between, gaps).sum(1).argmin()
+        best = (np.minimum(between, gaps) @ counts).argmin()
         chosen.append(int(frames[best]))
         gaps = np.minimum(gaps, between[best])
     return chosen

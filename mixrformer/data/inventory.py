@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
+from mixrformer.data.layout import place_of
 from mixrformer.errors import UserError
 from mixrformer.files import access_problem, digest, walk, write_text
 from mixrformer.pictures.kinds import is_photo, is_video
@@ -37,6 +38,10 @@ class Inventory:
             else:
                 inventory.files.append(relative)
         return inventory
+
+    @property
+    def dives(self) -> set[str]:
+        return {place_of(file.as_posix()).dive for file in (*self.files, *self.problems)}
 
     def linked_folders(self) -> set[PurePath]:
         folders = {folder for file in self.files for folder in file.parents[:-1]}

@@ -5,6 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from mixrformer.text import folded
+
 RAW, REFERENCE, OTHER = "raw", "reference", "other"
 DEMO = "demo-simulated"
 LOOSE = "."  # The dive of pictures that lie directly in data/.
@@ -29,11 +31,6 @@ class Place:
     """The folders below the dive, less the ones that give the role."""
     stem: str
     name: str
-
-
-def folded(text: str) -> str:
-    """Names compare equal whatever their case, and however their accents are composed."""
-    return unicodedata.normalize("NFC", text).casefold()
 
 
 def _names_grades(folder: str) -> bool:

@@ -93,6 +93,8 @@ class Pair:
     """For a reference without a raw picture: the one that it most likely shows."""
     ruling: str | None = None
     """As in `Picture`, for either of the two."""
+    late: bool = False
+    """As in `Placement`."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ class Placement:
     split: str
     by_seabed: bool = False
     """False in the rows of releases up to 0.4.0, which did not look for overlap."""
+    late: bool = False
+    """It came after the splits were drawn, so it teaches, and tests by cross-validation alone."""
 
 
 Row = TypeVar("Row", Picture, Pair, Placement)

@@ -13,7 +13,7 @@ from mixrformer.data.fingerprints import THUMBNAIL
 from mixrformer.data.ingest.describing import thumbnail_of
 from mixrformer.data.layout import RAW, REFERENCE
 from mixrformer.data.manifests import Pair, Picture
-from mixrformer.data.pairing.alignment import Alignment
+from mixrformer.data.pairing.alignment import Alignment, inside
 from mixrformer.errors import FILE_ERRORS
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ def grade_of(data: Path, pair: Pair, cache: Cache) -> Grade | None:
         return Grade(raw, reference, np.ones(raw.shape[:2], bool))
     middles = (np.arange(THUMBNAIL) + 0.5) / THUMBNAIL
     x, y = Alignment.of(pair).locate(*np.meshgrid(middles, middles))
-    shared = (np.minimum(x, y) > 0) & (np.maximum(x, y) < 1)
+    shared = inside(x, y)
     x, y = ((THUMBNAIL * places - 0.5).astype(np.float32) for places in (x, y))
     laid_over = cv2.remap(reference, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return Grade(raw, laid_over, shared) if shared.sum() >= THUMBNAIL else None

@@ -10,8 +10,9 @@ import numpy as np
 from mixrformer import events
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Job
+from mixrformer.enhancing.looks import in_words
 from mixrformer.enhancing.results import Options, Outcome, update_result
-from mixrformer.enhancing.sharing import shared_field
+from mixrformer.enhancing.sharing import best_match, shared_field
 from mixrformer.errors import FILE_ERRORS, UserError, explain, is_disk_full
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import is_video
@@ -37,6 +38,11 @@ class Tally:
             for job in self.jobs[Outcome.EDITED]
         ]
 
+    def add(self, other: "Tally") -> None:
+        self.failures += other.failures
+        for outcome, jobs in other.jobs.items():
+            self.jobs[outcome] += jobs
+
     def __str__(self) -> str:
         parts = [f"{counted(len(self.jobs[Outcome.ENHANCED]), 'file')} enhanced"]
         for outcome in (Outcome.UP_TO_DATE, Outcome.EDITED, Outcome.A_RESULT):
@@ -48,6 +54,20 @@ class Tally:
 
 
 def enhance_files(jobs: Sequence[Job], engine: Engine, options: Options) -> Tally:
+    """Where the engine has several looks, each folder and each video gets its best match."""
+    if not engine.model.looks:
+        return _with_one_look(jobs, engine, options)
+    places, tally = defaultdict(list), Tally()
+    for job in jobs:
+        places[job.source if is_video(job.source) else job.source.parent].append(job)
+    for place, own in places.items():
+        matched = best_match([job.source for job in own], engine)
+        events.message(f"{place} gets {in_words(matched.own_look)}, its best match.")
+        tally.add(_with_one_look(own, matched, options))
+    return tally
+
+
+def _with_one_look(jobs: Sequence[Job], engine: Engine, options: Options) -> Tally:
     threads = engine.threads
     photos = [job for job in jobs if not is_video(job.source)]
     fields = _shared_fields(photos, engine) if options.transect else {}

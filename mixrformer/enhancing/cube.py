@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from mixrformer.data.layout import RAW, place_of
 from mixrformer.enhancing.engine import Engine
-from mixrformer.enhancing.sharing import measured, shared_field
+from mixrformer.enhancing.sharing import frames_of, measured, shared_field
 from mixrformer.errors import UserError
 from mixrformer.files import walk
-from mixrformer.pictures.kinds import frame_path, is_photo, is_video
+from mixrformer.pictures.kinds import is_photo, is_video
 
 POINTS = 65  # The most that Resolve and Premiere take. Dark footage needs them all.
 _COMPARED, _COMPARED_PIXELS = 8, 200_000
@@ -35,10 +34,17 @@ class Cube:
         return cls(engine.colours(lattice, field, engine.strength).reshape(*red.shape, 3))
 
     def __call__(self, picture: np.ndarray) -> np.ndarray:
-        """(..., 3) floats in 0..1, by trilinear interpolation."""
-        places = np.moveaxis(picture[..., ::-1], -1, 0) * (POINTS - 1)
-        planes = np.moveaxis(self.table, -1, 0)
-        return np.stack([map_coordinates(p, places, order=1, mode="nearest") for p in planes], -1)
+        """(..., 3) floats in 0..1, by tetrahedral interpolation, as FFmpeg does by default."""
+        places = picture[..., ::-1].clip(0, 1) * (POINTS - 1)
+        corner = places.astype(int).clip(max=POINTS - 2)
+        fractions = places - corner
+        # From the cell's first corner to its last, along the axis of the largest fraction first.
+        order = np.argsort(-fractions, -1)
+        steps = np.array([POINTS**2, POINTS, 1])
+        start = (corner @ steps)[..., None]
+        path = np.concatenate([start, start + steps[order].cumsum(-1)], -1)
+        weights = -np.diff(np.take_along_axis(fractions, order, -1), prepend=1, append=0)
+        return (weights[..., None] * self.table.reshape(-1, 3)[path]).sum(-2)
 
     def text(self, title: str) -> str:
         rows = (f"{r:.6f} {g:.6f} {b:.6f}" for r, g, b in self.table.reshape(-1, 3).tolist())
@@ -70,9 +76,7 @@ def pictures_in(path: Path) -> list[Path]:
 
 
 def _frames(video: Path) -> list[Path]:
-    from mixrformer.pictures.video import spread_times
-
     try:
-        return [Path(frame_path(str(video), time)) for time in spread_times(video, _FRAMES)]
+        return frames_of(video, _FRAMES)
     except UserError as error:
         raise UserError(f"{video}: {error}") from error

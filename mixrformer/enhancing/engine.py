@@ -1,12 +1,14 @@
 """The one inference entry: the gate, the commands, the server and MLflow all come through here."""
 
 import copy
+from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import onnxruntime
 
+from mixrformer.enhancing.looks import SHARED, best_look, in_words, named_look
 from mixrformer.enhancing.painting import Painter, through_srgb
 from mixrformer.enhancing.pixels import sample_places, working_copy
 from mixrformer.errors import UserError
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from mixrformer.pictures.gamut import Space
 
 _TYPES = ("uint8", "uint16", "float16", "float32", "float64")
+_THUMBNAIL = 64
 _FLOAT_RANGE = (-1.0, 4.0)  # Room for highlights and overshoot; 0..255 is a mistake.
 
 
@@ -28,7 +31,11 @@ class NonFiniteOutput(UserError):
 
 
 class Engine:
-    """Enhances arrays with one model. Safe to share between threads."""
+    """Enhances arrays with one model. Safe to share between threads.
+
+    If the model has several looks, each picture gets its best match. `with_look`, `matching` and
+    `for_waters` give an engine that keeps to one.
+    """
 
     def __init__(
         self,
@@ -38,20 +45,67 @@ class Engine:
         name: str = "",
         threads: int = 0,
     ) -> None:
-        self.model, self.strength, self.name = model, checked(strength), name or model.id
+        self.strength, self.name = checked(strength), name or model.id
         self.threads, self._device = threads or cores(), device
-        self._painter = Painter(model)
+        self.whole = model
+        """The model with all its looks. `model` is the one in use, once that is chosen."""
+        self.own_look: str | None = None
+        """The dive whose own look is in use."""
+        self._loaded: dict[str, Self] = {}
+        self._load(model)
+
+    def _load(self, model: StoredModel) -> None:
+        self.model, self._painter = model, Painter(model)
         self._torch: TorchRunner | None = None
         # A small working copy costs less on the CPU than importing torch and moving the pixels.
-        if self.native or device in ("cuda", "mps"):
+        if self.native or self._device in ("cuda", "mps"):
             from mixrformer.enhancing import torch_runner
 
-            self._torch = torch_runner.TorchRunner(model, device)
+            self._torch = torch_runner.TorchRunner(model, self._device)
         if not self.native:
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = 1  # Too small to share out.
             options.log_severity_level = 3
             self._session = onnxruntime.InferenceSession(model.graph, options)
+
+    @property
+    def look(self) -> str | None:
+        """The name of the look in use. None while each picture gets its best match."""
+        return None if self.model.looks else self.own_look or SHARED
+
+    @property
+    def described(self) -> str:
+        """Its name, and its look if that is one of several."""
+        chosen = self.whole.looks and not self.model.looks
+        return f"{self.name} ({in_words(self.own_look)})" if chosen else self.name
+
+    def with_look(self, dive: str) -> Self:
+        """An engine for the look of that dive, or for the "shared" one."""
+        return self._keeping_to(named_look(self.whole, dive))
+
+    def matching(self, pictures: Iterable[np.ndarray], space: "Space | None" = None) -> Self:
+        """An engine for the look that suits these pictures best, unless one is chosen already."""
+        if not self.model.looks:
+            return self
+        from mixrformer.data.drift import stack_waters, water_of
+
+        smalls = (_small(_as_source(picture, 4), _THUMBNAIL, space) for picture in pictures)
+        return self.for_waters(stack_waters([water_of(255 * s.clip(0, 1).T) for s in smalls]))
+
+    def for_waters(self, waters: np.ndarray, dive: str | None = None) -> Self:
+        """As `matching`, by the pictures' waters. A `dive` that the model knows gets its look."""
+        return self._keeping_to(best_look(self.model, waters, dive)) if self.model.looks else self
+
+    def _keeping_to(self, look: str | None) -> Self:
+        part = self.whole.look(look)
+        if part.id not in self._loaded:
+            loaded = copy.copy(self)
+            if part.id != self.model.shared.id:
+                loaded._load(part)
+            self._loaded[part.id] = loaded
+        engine = copy.copy(self._loaded[part.id])
+        engine.model, engine.own_look, engine.threads = part, look, self.threads
+        return engine
 
     def with_model(self, model: StoredModel, strength: float) -> "Engine":
         """An engine for another model, on the same device and threads."""
@@ -70,16 +124,10 @@ class Engine:
 
     def __call__(self, picture: np.ndarray, strength: float | None = None) -> np.ndarray:
         """An HxWx3 RGB array (uint8, uint16, or float in 0..1) -> one of that shape and type."""
-        picture = np.asarray(picture)
-        if picture.ndim != 3 or picture.shape[2] != 3 or not picture.size:
-            raise UserError(f"expected an HxWx3 RGB array, not one of shape {picture.shape}")
-        if picture.dtype.name not in _TYPES:
-            raise UserError(f"expected uint8, uint16 or float pixels, not {picture.dtype}")
-        dtype = "float32" if picture.dtype.name == "float16" else picture.dtype.name
-        source = np.ascontiguousarray(picture, dtype)
+        source = _as_source(picture)
         out = np.empty_like(source)
         self.correct(source, out, strength=strength)
-        return out.astype(picture.dtype, copy=False)
+        return out.astype(np.asarray(picture).dtype, copy=False)
 
     def correct(
         self,
@@ -101,6 +149,8 @@ class Engine:
             raise UserError("float pixels must be finite and scaled to 0..1")
         if strength == 0:
             out[:] = stored
+        elif self.model.looks:
+            self.matching([stored], space).correct(stored, out, orientation, strength, field, space)
         elif self.native and space and field is None:
             through_srgb(
                 space,
@@ -130,10 +180,7 @@ class Engine:
     def working_copy(self, picture: np.ndarray, space: "Space | None" = None) -> np.ndarray:
         side = self.model.arch.working_size
         assert side
-        if space:
-            samples = picture[np.ix_(*sample_places(picture.shape, side))]
-            picture = space.to_extended(samples).clip(0, 1)
-        return working_copy(picture, side)
+        return _small(picture, side, space)
 
     def field(self, small: np.ndarray) -> np.ndarray:
         """A working copy -> its (G, G, channels) field."""
@@ -141,6 +188,23 @@ class Engine:
         if not np.isfinite(field).all():
             raise NonFiniteOutput
         return field[0].transpose(1, 2, 0)
+
+
+def _as_source(picture: np.ndarray, most_channels: int = 3) -> np.ndarray:
+    picture = np.asarray(picture)
+    if picture.ndim != 3 or not 3 <= picture.shape[2] <= most_channels or not picture.size:
+        raise UserError(f"expected an HxWx3 RGB array, not one of shape {picture.shape}")
+    if picture.dtype.name not in _TYPES:
+        raise UserError(f"expected uint8, uint16 or float pixels, not {picture.dtype}")
+    dtype = "float32" if picture.dtype.name == "float16" else picture.dtype.name
+    return np.ascontiguousarray(picture, dtype)
+
+
+def _small(picture: np.ndarray, side: int, space: "Space | None") -> np.ndarray:
+    if space:
+        samples = picture[np.ix_(*sample_places(picture.shape, side))]
+        picture = space.to_extended(samples).clip(0, 1)
+    return working_copy(picture, side)
 
 
 def checked(strength: float) -> float:

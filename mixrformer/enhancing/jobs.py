@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mixrformer.data.layout import folded
 from mixrformer.errors import UserError
 from mixrformer.files import access_problem, real_path, walk
 from mixrformer.pictures.kinds import is_camera_raw, is_photo, is_video
+from mixrformer.text import folded
 
 
 @dataclass(frozen=True)

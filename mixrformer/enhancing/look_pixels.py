@@ -10,12 +10,13 @@ import numba
 import numpy as np
 
 from mixrformer.enhancing.pixels import Grid, as_rows, rounding_for
-from mixrformer.model.architecture import HUE_UNITS, KNOTS, TOE
+from mixrformer.model.architecture import KNOTS, TOE
 from mixrformer.pictures.levels import white
 
 _KNOT_COUNT = len(KNOTS)
 _TOE = np.float32(TOE)
 _RUN = 32  # A cell's pixels go in whole runs of this many. The next cell overwrites the excess.
+_CACHE_LINE = 64  # Bytes.
 compiled = numba.njit(
     nogil=True, cache=True, fastmath={"contract", "nsz", "nnan", "ninf"}, error_model="numpy"
 )
@@ -31,15 +32,20 @@ class LookNumbers(NamedTuple):
     hues_in: np.ndarray
     hues_out: np.ndarray
     finish: np.ndarray
+    unmix: np.ndarray
+    """Empty for the first version of the look, whose local tone is another too."""
 
     @classmethod
     def of(cls, weights: dict[str, np.ndarray]) -> "LookNumbers":
         slopes = np.exp((weights["bends"] + weights["channel_bends"]).cumsum(1))
         changes, knots = np.diff(slopes, prepend=1), np.array(KNOTS)
-        finish = np.eye(3, 4) + weights["finish"]
+        finish, unmix = np.eye(3, 4) + weights["finish"], np.empty((0, 3))
+        if "unmix" in weights:  # Both then work on colours less their grey.
+            finish[:, :3] -= weights["finish"][:, :3].mean(1, keepdims=True)
+            unmix = np.eye(3) + weights["unmix"] - weights["unmix"].mean(1, keepdims=True)
         finish[:, 3] += weights["hues_out"] @ weights["hues_in"][:, 3]
         hues = weights["hues_in"] * [1, 1, 1, -1], weights["hues_out"]
-        parts = np.eye(3) + weights["mix"], knots, changes, -changes @ knots, *hues, finish
+        parts = np.eye(3) + weights["mix"], knots, changes, -changes @ knots, *hues, finish, unmix
         return cls(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
 
@@ -58,6 +64,7 @@ def apply_look(
         as_rows(picture, out),
         cells,
         tuple(look),
+        (0,) * len(look.hues_in),  # As in `as_rows`: the compiler then knows how many there are.
         np.float32(strength),
         levels_for(picture, out, reach),
     )
@@ -72,13 +79,17 @@ def levels_for(picture: np.ndarray, out: np.ndarray, reach: tuple[float, float])
 
 @compiled
 def _look_rows(
-    pictures: tuple, grid: tuple, look: tuple, strength: np.float32, levels: np.ndarray
+    pictures: tuple,
+    grid: tuple,
+    look: tuple,
+    units: tuple,
+    strength: np.float32,
+    levels: np.ndarray,
 ) -> None:
     (source, target, lanes), (maps, rows, edges, fractions) = pictures, grid
-    mix, knots, slope_changes, curve_offsets, hues_in, hues_out, finish = look
+    mix, knots, slope_changes, curve_offsets, hues_in, hues_out, finish, unmix = look
     width = edges[-1]
-    before, after = np.zeros((3, width + _RUN), np.float32), np.zeros((3, width + _RUN), np.float32)
-    tone = np.zeros((3, width + _RUN), np.float32)
+    before, after, tone = _planes(width), _planes(width), _planes(width)
     line, cells = np.empty_like(maps[0]), maps.reshape(len(maps), -1)
     flat = line.ravel()
     red, green, blue = after[0, :width], after[1, :width], after[2, :width]
@@ -91,13 +102,28 @@ def _look_rows(
         _local_tone(line, edges, fractions, tone)
         _mix(mix, red, green, blue)
         for c in range(3):
-            _curve(knots, slope_changes[c], curve_offsets[c], tone, after[c, :width])
-        _hues(hues_in, hues_out, finish, red, green, blue)
+            _curve(knots, slope_changes[c], curve_offsets[c], after[c, :width])
+            if len(unmix):
+                _toned_light(tone, after[c, :width])
+            else:
+                _first_toned(tone, after[c, :width])
+        if len(unmix):
+            _mix(unmix, red, green, blue)
+        _hues(hues_in, hues_out, units, finish, red, green, blue)
         if strength < 1:
             for c in range(3):
                 for x in range(width):
                     after[c, x] = before[c, x] + strength * (after[c, x] - before[c, x])
         join_channels((red, green, blue), source[y], target[y], lanes, levels)
+
+
+@compiled
+def _planes(width: int) -> np.ndarray:
+    """Three rows with room for a last run. Each starts on a line of the processor's cache."""
+    length = (width // _RUN + 2) * _RUN
+    room = np.zeros(3 * length + _CACHE_LINE, np.float32)
+    start = (_CACHE_LINE - np.int64(room.ctypes.data) % _CACHE_LINE) // room.itemsize
+    return room[start : start + 3 * length].reshape(3, length)
 
 
 @compiled
@@ -156,7 +182,7 @@ def _light(
                 x = start + i
                 r, g, b, along = red[x], green[x], blue[x], fractions[x]
                 level = m3 + m0 * r + m1 * g + m2 * b + along * (d3 + d0 * r + d1 * g + d2 * b)
-                out[x] = level * (abs(level) + (_TOE + _TOE)) * (gain + along * rise)
+                out[x] = _linear(level) * (gain + along * rise)
 
 
 @compiled
@@ -171,6 +197,11 @@ def _local_tone(
             start, length = _runs(edges, cell)
             for i in range(length):
                 out[start + i] = value + fractions[start + i] * rise
+
+
+@compiled
+def _linear(level: np.float32) -> np.float32:
+    return level * (abs(level) + (_TOE + _TOE))
 
 
 @compiled
@@ -189,37 +220,53 @@ def _mix(mix: np.ndarray, red: np.ndarray, green: np.ndarray, blue: np.ndarray) 
 
 
 @compiled
-def _curve(
-    knots: np.ndarray, changes: np.ndarray, offset: np.float32, tone: np.ndarray, plane: np.ndarray
-) -> None:
-    lift, gain, bend = tone[0], tone[1], tone[2]
+def _curve(knots: np.ndarray, changes: np.ndarray, offset: np.float32, plane: np.ndarray) -> None:
     for x in range(len(plane)):
         level = plane[x]
-        toned = level + offset
+        bent = level + offset
         for k in range(_KNOT_COUNT):
-            toned += changes[k] * max(level, knots[k])
-        plane[x] = toned + lift[x] + toned * (gain[x] + toned * bend[x])
+            bent += changes[k] * max(level, knots[k])
+        plane[x] = bent
+
+
+@compiled
+def _toned_light(tone: np.ndarray, plane: np.ndarray) -> None:
+    """Levels with their local tone, as light."""
+    offset, lift, bend = tone[0], tone[1], tone[2]
+    for x in range(len(plane)):
+        inside = min(max(plane[x], np.float32(0)), np.float32(1))
+        hump = (inside - inside * inside) * (lift[x] + inside * bend[x])
+        plane[x] = _linear(plane[x] + offset[x] + hump)
+
+
+@compiled
+def _first_toned(tone: np.ndarray, plane: np.ndarray) -> None:
+    """Levels with the local tone of the look's first version."""
+    offset, gain, bend = tone[0], tone[1], tone[2]
+    for x in range(len(plane)):
+        plane[x] = plane[x] + offset[x] + plane[x] * (gain[x] + plane[x] * bend[x])
 
 
 @compiled
 def _hues(
     hues_in: np.ndarray,
     hues_out: np.ndarray,
+    units: tuple,
     finish: np.ndarray,
     red: np.ndarray,
     green: np.ndarray,
     blue: np.ndarray,
 ) -> None:
-    into, out_of = hues_in.ravel(), hues_out.ravel()
+    into, out_of, count = hues_in.ravel(), hues_out.ravel(), len(units)
     f0, f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11 = finish.ravel()
     for x in range(len(red)):
         r, g, b = red[x], green[x], blue[x]
         new_red = f3 + f0 * r + f1 * g + f2 * b
         new_green = f7 + f4 * r + f5 * g + f6 * b
         new_blue = f11 + f8 * r + f9 * g + f10 * b
-        for h in range(HUE_UNITS):
+        for h in range(count):
             unit = max(into[4 * h] * r + into[4 * h + 1] * g + into[4 * h + 2] * b, into[4 * h + 3])
             new_red += out_of[h] * unit
-            new_green += out_of[HUE_UNITS + h] * unit
-            new_blue += out_of[2 * HUE_UNITS + h] * unit
+            new_green += out_of[count + h] * unit
+            new_blue += out_of[2 * count + h] * unit
         red[x], green[x], blue[x] = new_red, new_green, new_blue

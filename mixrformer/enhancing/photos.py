@@ -10,8 +10,10 @@ from mixrformer.pictures.photo import Photo
 
 def enhance_photo(
     photo: Photo, engine: Engine, strength: float | None = None, field: np.ndarray | None = None
-) -> None:
-    """Changes `photo.pixels` in place."""
+) -> Engine:
+    """Changes `photo.pixels` in place. Returns the engine of the look that it got."""
     profile = colour.foreign_profile(photo.metadata)
     space = space_of(profile) if profile else None
+    engine = engine.matching([photo.pixels], space)
     engine.correct(photo.pixels, photo.pixels, photo.orientation, strength, field, space)
+    return engine

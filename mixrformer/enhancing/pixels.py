@@ -1,6 +1,7 @@
 """The per-pixel loops, compiled. Tests hold them to their plain definitions."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numba
@@ -24,9 +25,15 @@ def working_copy(picture: np.ndarray, side: int) -> np.ndarray:
 def _sum_samples(picture: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     sums = np.zeros((3, len(rows) // SAMPLES, len(columns) // SAMPLES), np.float32)
     for i, y in enumerate(rows):
-        for j, x in enumerate(columns):
-            for c in range(3):
-                sums[c, i // SAMPLES, j // SAMPLES] += np.float32(picture[y, x, c])
+        row, cells = picture[y], sums[:, i // SAMPLES]
+        for cell in range(cells.shape[1]):
+            red, green, blue = cells[0, cell], cells[1, cell], cells[2, cell]
+            for j in range(SAMPLES):
+                x = np.uint64(columns[SAMPLES * cell + j])  # Unsigned, so that no minus is sought.
+                red += np.float32(row[x, 0])
+                green += np.float32(row[x, 1])
+                blue += np.float32(row[x, 2])
+            cells[0, cell], cells[1, cell], cells[2, cell] = red, green, blue
     return sums
 
 
@@ -55,16 +62,19 @@ class Grid(NamedTuple):
     @classmethod
     def over(cls, field: np.ndarray, size: tuple[int, ...]) -> "Grid":
         # A copy of the outermost cells on each side holds the field constant toward the borders.
-        maps = np.pad(field, ((1,), (1,), (0,)), "edge")
-        rows, columns = (
-            (np.arange(length) + 0.5) * cells / length + 0.5
-            for length, cells in zip(size[:2], field.shape, strict=False)
-        )
-        edges = np.searchsorted(columns, np.arange(field.shape[1] + 2))
-        return cls(np.ascontiguousarray(maps), rows, edges, (columns % 1).astype(np.float32))
+        down, across = (np.arange(-1, cells + 1).clip(0, cells - 1) for cells in field.shape[:2])
+        maps = field.take(down, 0).take(across, 1)
+        return cls(maps, _along(size[0], field.shape[0])[0], *_along(size[1], field.shape[1])[1:])
 
     def part(self, rows: slice) -> "Grid":
         return self._replace(rows=self.rows[rows])
+
+
+@lru_cache(8)
+def _along(length: int, cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pixel's place among the cells along one axis, then a `Grid`'s edges and fractions."""
+    places = (np.arange(length) + 0.5) * cells / length + 0.5
+    return places, np.searchsorted(places, np.arange(cells + 2)), (places % 1).astype(np.float32)
 
 
 def apply_field(grid: Grid, picture: np.ndarray, out: np.ndarray) -> None:

@@ -12,9 +12,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mixrformer.files import digest, real_path
 from mixrformer.pictures.png import RECORD_CHUNK
+
+if TYPE_CHECKING:
+    from mixrformer.enhancing.engine import Engine
 
 DIGEST_LENGTH = 16
 _SIZE_DIGITS = 12
@@ -38,15 +42,27 @@ class Record:
     """A digest of its size and times, to spare reading it again."""
     seal: str | None = None
     """A digest of the rest of the result's file, then its size. 0.3.0 and before wrote none."""
+    look: str | None = None
+    """Of a model with several looks, the id of the one that made it."""
 
     def encode(self) -> bytes:
         values = {name: value for name, value in asdict(self).items() if value is not None}
         return json.dumps({"mixrformer": values}).encode()
 
     @property
+    def weights(self) -> str:
+        """The id of what made the pixels, which several versions may hold."""
+        return self.look or self.model
+
+    @property
     def work(self) -> tuple[str, float, str, str]:
         """Two results with equal work have equal pixels."""
-        return self.model, self.strength, self.options, self.source
+        return self.weights, self.strength, self.options, self.source
+
+
+def record_of(engine: "Engine", strength: float) -> Record:
+    look = engine.model.id if engine.model.id != engine.whole.id else None
+    return Record(engine.whole.id, float(strength), look=look)
 
 
 def place_digest(source: Path) -> str:

@@ -1,6 +1,6 @@
 """Results whose originals were renamed or removed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from mixrformer.enhancing.jobs import Job
@@ -16,12 +16,13 @@ from mixrformer.files import real_path, remove_empty_folders, walk
 from mixrformer.pictures.kinds import is_photo, is_video
 
 
-def follow_renames(folder: Path, jobs: Sequence[Job]) -> list[str]:
+def follow_renames(folder: Path, jobs: Sequence[Job], others: Iterable[Path] = ()) -> list[str]:
     """Move each result in `folder` to where its original now wants it. Jobs have their hashes.
 
-    Returns a line on each orphan, a picture that no job accounts for. An edit stays where it is.
+    Returns a line on each orphan, a picture that no job accounts for and that is not one of the
+    `others`. An edit stays where it is.
     """
-    targets = {job.target for job in jobs}
+    targets = {*others, *(job.target for job in jobs)}
     vacant = {
         (job.source_hash[:DIGEST_LENGTH], job.target.suffix.lower()): job
         for job in jobs

@@ -20,6 +20,7 @@ from mixrformer.enhancing.records import (
     is_resized,
     place_digest,
     record_in,
+    record_of,
     seal,
 )
 from mixrformer.errors import UserError
@@ -51,6 +52,8 @@ class Options:
     """
     earlier_model: Callable[[str], StoredModel | None] = lambda _id: None
     """Finds a model by its id, to check a result that has no seal."""
+    frozen: bool = False
+    """Keep what this model has made, whatever its strength and options were."""
 
 
 def update_result(job: Job, engine: Engine, options: Options, shared: np.ndarray | None) -> Outcome:
@@ -64,7 +67,7 @@ def update_result(job: Job, engine: Engine, options: Options, shared: np.ndarray
     earlier = record_in(job.target, anywhere=True)
     if earlier and not job.source_hash and earlier.source_state == wanted.source_state:
         wanted = replace(wanted, source=earlier.source)
-    if earlier and earlier.work == wanted.work:
+    if earlier and _will_do(earlier, wanted, options):
         return _current(job.target, earlier)
     if record_in(job.source):
         return Outcome.A_RESULT
@@ -93,15 +96,20 @@ def _wanted_record(job: Job, engine: Engine, options: Options, shared: np.ndarra
     if shared is not None:
         marks.append(f"shared {digest(shared.round(4).tolist())}")
     place = place_digest(job.source)
-    return Record(
-        engine.model.id,
-        float(engine.strength),
-        ", ".join(marks),
+    return replace(
+        record_of(engine, engine.strength),
+        options=", ".join(marks),
         source=job.source_hash[:DIGEST_LENGTH],
         source_path=place,
         source_state=digest([place, file_state(job.source)]),
         seal=UNSEALED,
     )
+
+
+def _will_do(earlier: Record, wanted: Record, options: Options) -> bool:
+    if options.frozen and earlier.source == wanted.source:
+        return earlier.model == wanted.model or earlier.weights == wanted.weights
+    return earlier.work == wanted.work
 
 
 def _current(result: Path, record: Record) -> Outcome:

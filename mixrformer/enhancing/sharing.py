@@ -4,7 +4,9 @@ A spot of seabed then gets the same colour in each photo that shows it.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,12 +14,32 @@ from mixrformer import events
 from mixrformer.enhancing.engine import Engine
 from mixrformer.errors import FILE_ERRORS
 from mixrformer.parallel import in_parallel
+from mixrformer.pictures.kinds import frame_path, is_video
 from mixrformer.pictures.levels import to_unit
 from mixrformer.pictures.reading import read_picture
 
 _SAMPLE = 200  # Pictures that it is fitted to.
 _SIZE = (128, 128)
 _FITTED_PIXELS = 50_000
+_MATCHED, _MATCHED_FRAMES = 24, 5  # Photos of a folder, and frames of a video, that choose a look.
+AnyEngine = TypeVar("AnyEngine", bound=Engine)
+
+
+def best_match(paths: Sequence[Path], engine: AnyEngine) -> AnyEngine:
+    """The engine's look that suits these photos or videos best."""
+    if not engine.model.looks:
+        return engine
+    pictures = [path for path in paths if not is_video(path)]
+    for video in filter(is_video, paths):
+        with suppress(*FILE_ERRORS):  # It is named when it is enhanced.
+            pictures += frames_of(video, _MATCHED_FRAMES)
+    return engine.matching(measured(pictures, _MATCHED, _SIZE, np.asarray, engine.threads))
+
+
+def frames_of(video: Path, count: int) -> list[Path]:
+    from mixrformer.pictures.video import spread_times
+
+    return [Path(frame_path(str(video), time)) for time in spread_times(video, count)]
 
 
 def shared_field(paths: Sequence[Path], engine: Engine) -> np.ndarray | None:
@@ -72,6 +94,6 @@ def measured(
             return None  # It is named when it is enhanced.
         return measure(picture)
 
-    sample = paths[:: -(-len(paths) // most)]
+    sample = paths[:: -(-len(paths) // most) or 1]
     results = events.progress(in_parallel(attempt, sample, threads), "Measuring", len(sample))
     return [result for result in results if result is not None]

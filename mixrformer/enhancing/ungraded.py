@@ -1,44 +1,91 @@
-"""Dives without references: how new their water is, and which frames to grade."""
+"""What to do about photos without a grade: which results to check, and which frames to grade."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
 from mixrformer import events
 from mixrformer.data import drift
 from mixrformer.data.layout import LOOSE
 from mixrformer.data.manifests import Pair
-from mixrformer.data.pairing.pairs import ungraded_dives
+from mixrformer.enhancing.doubt import decibels
 from mixrformer.enhancing.engine import Engine
+from mixrformer.enhancing.jobs import job_for
+from mixrformer.enhancing.reviews import FoldsOf, Review, review_dives
 from mixrformer.files import write_text
-from mixrformer.text import counted
+from mixrformer.spreadsheets import to_csv
+from mixrformer.text import counted, printable
 from mixrformer.workspace import Workspace
 
 _FRAMES = 8
-_REPORT = "water.txt"
+_SUMMARY, _RANKING = "water.txt", "doubt.csv"
+_COLUMNS = ["dive", "rank", "result", "doubt", "reason", "dive_flagged"]
 
 
-def report_ungraded(workspace: Workspace, rows: Sequence[Pair], engine: Engine) -> None:
-    dives, known, lines = ungraded_dives(rows), engine.model.waters, []
-    familiar = drift.familiar_distance(known) if dives else 0
-    for dive, frames in dives.items():
-        waters = drift.stack_waters([frame.water for frame in frames])
-        distances = drift.distances(waters, known)
-        folder = Path("to-grade", "loose pictures" if dive == LOOSE else dive)
-        chosen = [str(frames[i].raw) for i in drift.most_instructive(waters, known, _FRAMES)]
-        _offer([workspace.data / path for path in chosen], workspace.root / folder)
-        lines.append(
-            f"{dive}: {np.mean(distances > familiar):.0%} of {counted(len(frames), 'frame')} in "
-            f"unfamiliar water (median distance {np.median(distances):.0f} levels; "
-            f"up to {familiar:.0f} is familiar)."
-            + (f" Most worth grading: {folder}" if chosen else "")
-        )
-    write_text(workspace.report(_REPORT), "".join(f"{line}\n" for line in lines))
+def report_ungraded(
+    workspace: Workspace,
+    rows: Sequence[Pair],
+    engine_for: Callable[[str], Engine],
+    folds_of: FoldsOf,
+) -> None:
+    """Write both reports, fill `to-grade/`, and name the dives that their model handles badly."""
+    reviews = review_dives(workspace, rows, engine_for, folds_of)
+    ranking = pd.DataFrame(
+        [line for review in reviews for line in _ranked(review)], columns=_COLUMNS
+    )
+    write_text(workspace.report(_RANKING), to_csv(ranking))
+
+    reviews.sort(key=lambda review: not review.trouble)  # A listing shows only its first lines.
+    lines = [_summary(review) + _next_step(workspace, review) for review in reviews]
+    write_text(workspace.report(_SUMMARY), "".join(f"{line}\n" for line in lines))
     if lines:
-        events.message(f"Dives without references, beside what {engine.name} trained on:")
-        events.listing(lines, f"in reports/{_REPORT}")
+        events.message(
+            f"Photos without a grade (check the first of each dive in reports/{_RANKING}):"
+        )
+        events.listing(lines, f"in reports/{_SUMMARY}")
+
+
+def _ranked(review: Review) -> list[tuple[object, ...]]:
+    scores, reasons = review.doubts.scores, review.doubts.reasons
+    flagged = "yes" if review.trouble else "no"
+    return [
+        (printable(review.dive), rank, _result_of(review.frames[i]), scores[i], reasons[i], flagged)
+        for rank, i in enumerate((-scores).argsort(kind="stable"), 1)
+    ]
+
+
+def _result_of(row: Pair) -> str:
+    raw = Path(str(row.raw))
+    return printable(job_for(raw, "enhanced" / raw).target.as_posix())
+
+
+def _summary(review: Review) -> str:
+    start = f"{review.dive}: {counted(len(review.frames), 'photo')}"
+    if review.trouble:
+        return f"{start}. FLAGGED: {review.model} {review.trouble}."
+    if (error := review.doubts.likely_error) is None:
+        return f"{start}. None of the grades here taught {review.model}, so it cannot be judged."
+    off = f"{error:.0f} levels of 255 from your grading ({decibels(error):.0f} dB)"
+    return f"{start}, probably about {off}."
+
+
+def _next_step(workspace: Workspace, review: Review) -> str:
+    """Offer frames to grade, and say where they are."""
+    loose = review.dive == LOOSE
+    folder = Path("to-grade", "loose pictures" if loose else review.dive)
+    waters = drift.stack_waters([frame.water for frame in review.frames])
+    chosen = drift.most_instructive(waters, review.known, _FRAMES, review.doubts.scores**2)
+    offered = (workspace.root / folder).exists()
+    _offer([workspace.data / str(review.frames[i].raw) for i in chosen], workspace.root / folder)
+    if not chosen:
+        return " Grade a few more of its photos, all in one taste." if review.trouble else ""
+    if not review.trouble:
+        return f" Most worth grading: {folder}"
+    references = Path("data", "" if loose else review.dive, "reference")
+    again = " If those are done, delete that folder for a new choice." if offered else ""
+    return f" Grade the frames in {folder}, export them to {references}, and run again.{again}"
 
 
 def _offer(sources: list[Path], folder: Path) -> None:

@@ -10,7 +10,7 @@ from mixrformer.data.fingerprints import has_twin, stack
 from mixrformer.data.manifests import Pair
 from mixrformer.enhancing.engine import NonFiniteOutput
 from mixrformer.evaluation.baselines import BASELINES, Method
-from mixrformer.evaluation.statistics import Estimate
+from mixrformer.evaluation.statistics import Estimate, share_of_try
 from mixrformer.params import GateParams
 
 CANDIDATE, CHAMPION, STARTER = "candidate", "champion", "starter"
@@ -20,6 +20,8 @@ NAMES = {
     CHAMPION: "the champion",
     STARTER: "the starter model",
 }
+_BEYOND_LUCK_DB = 3
+"""No number of tries makes luck this large, so such a gain is not held to their count."""
 
 
 @dataclass(frozen=True)
@@ -84,35 +86,45 @@ def finite_on_hard_inputs(method: Method) -> Finding:
     return Finding(True, "Its output is finite on black, white, flat, dark and noisy pictures.")
 
 
-def judge(scores: pd.DataFrame, params: GateParams) -> Verdict:
-    """`scores` is as `scoring.score` gives it, for the candidate and each rival."""
+def judge(scores: pd.DataFrame, params: GateParams, tries: int = 1, parts: int = 1) -> Verdict:
+    """`scores` is as `scoring.score` gives it, for one of a candidate's `parts` and each rival.
+
+    `tries` counts this one. It is allowed for against the rival that would be replaced, as it is
+    by beating that one that a lucky candidate does harm.
+    """
     table = scores.set_index(["method", "dive", "scene", "picture"])
+    rivals = [rival for rival in scores.method.unique() if rival != CANDIDATE]
+    replaced = [rival for rival in (CHAMPION, STARTER) if rival in rivals][:1] or rivals
+    spent = params.significance * share_of_try(tries) / parts
     findings: list[Finding] = []
-    for rival in scores.method.unique():
-        if rival != CANDIDATE:
-            findings += _against(rival, table.loc[CANDIDATE] - table.loc[rival], params)
-    return Verdict(findings)
+    for rival in rivals:
+        significance = spent if rival in replaced else params.significance
+        findings += _against(rival, table.loc[CANDIDATE] - table.loc[rival], params, significance)
+    counted = f"This is try {tries} on these scenes, and the gate allows for that."
+    return Verdict(findings, [f"{counted} New scenes earn new tries."] if tries > 1 else [])
 
 
-def _against(rival: str, gains: pd.DataFrame, params: GateParams) -> Iterator[Finding]:
+def _against(
+    rival: str, gains: pd.DataFrame, params: GateParams, significance: float
+) -> Iterator[Finding]:
     name = NAMES[rival]
     if gains[["psnr", "ssim"]].isna().any(axis=None):
         yield Finding(False, f"Some of its scores against {name} are not numbers.")
         return
     needed = 0 if rival in BASELINES else params.min_gain_db
-    gain = Estimate.over_scenes(gains.psnr)
-    surely = gain.mean - gain.margin(params.significance)
-    evidence = (
-        f"{gain.mean:+.2f} dB over {gain.count} scenes, at least {surely:+.2f} dB with "
-        f"{1 - params.significance:.0%} confidence"
-    )
+    mean, gain = Estimate.over_scenes(gains.psnr).mean, Estimate.of_gains(gains.psnr)
+    if gain.at_least(params.significance) > needed + _BEYOND_LUCK_DB:
+        significance = params.significance
+    surely = min(gain.at_least(significance), mean)
+    found = f"{mean:+.2f} dB over {gain.count} scenes"
+    evidence = f"{found}, at least {surely:+.2f} dB with {100 * (1 - significance):.4g}% confidence"
     if surely > needed:
         yield Finding(True, f"It beats {name}: {evidence}.")
+    elif gain.mean + gain.margin(params.significance) < 0:
+        yield Finding(False, f"It is worse than {name}: {found}.")
     else:
-        worse = gain.mean + gain.margin(params.significance) < 0
-        verb = "is worse than" if worse else "is not shown to beat"
-        text = f"It {verb} {name}: {evidence}; it needs {needed:+.2f} dB."
-        if scenes := gain.count_to_show(needed, params.significance):
+        text = f"No clear difference from {name}: {evidence}; it needs {needed:+.2f} dB."
+        if mean > needed and (scenes := gain.count_to_show(needed, significance)):
             text += f" A gain like this would show with about {scenes} test scenes."
         yield Finding(False, text)
 
@@ -128,7 +140,8 @@ def _vetoes(gains: pd.Series, params: GateParams) -> Iterator[Finding]:
     dives = {dive: Estimate.over_scenes(group) for dive, group in gains.groupby("dive")}
     testable = {dive: gain for dive, gain in dives.items() if gain.count > 1}
     for dive, gain in testable.items():
-        if gain.mean + gain.margin(params.significance / len(testable)) < 0:  # Bonferroni.
+        margin = gain.margin(params.significance / len(testable))  # Bonferroni.
+        if len(dives) > 1 and gain.mean + margin < -params.min_gain_db:
             yield Finding(
                 False,
                 f"It is significantly worse than the champion on dive {dive}: "

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mixrformer.data.layout import folded, place_of
+from mixrformer.data.layout import place_of
 from mixrformer.data.manifests import Pair
 from mixrformer.data.pairing.names import SEPARATORS, without_suffixes
 from mixrformer.errors import UserError
@@ -15,6 +15,7 @@ from mixrformer.evaluation.scoring import Source
 from mixrformer.files import walk
 from mixrformer.pictures.kinds import is_photo
 from mixrformer.pictures.reading import read_picture
+from mixrformer.text import folded
 
 
 def results_in(folder: Path, pairs: Sequence[Pair]) -> Source:

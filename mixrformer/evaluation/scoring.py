@@ -8,6 +8,8 @@ import pandas as pd
 
 from mixrformer import events
 from mixrformer.data.manifests import Pair
+from mixrformer.enhancing.engine import Engine
+from mixrformer.enhancing.looks import waters_by_dive
 from mixrformer.evaluation import metrics
 from mixrformer.evaluation.baselines import Method
 from mixrformer.evaluation.viewing import Viewing
@@ -20,6 +22,12 @@ Source = Callable[[Pair, np.ndarray], np.ndarray]
 
 def computed(method: Method) -> Source:
     return lambda _pair, raw: method(raw)
+
+
+def by_dive(engine: Engine, pairs: Sequence[Pair]) -> Source:
+    """Each dive of the pairs with its own look, or its best match."""
+    engines = {dive: engine.for_waters(w, dive) for dive, w in waters_by_dive(pairs).items()}
+    return lambda pair, raw: engines[pair.dive](raw)
 
 
 def score(

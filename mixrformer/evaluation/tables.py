@@ -19,16 +19,16 @@ _COLUMNS = {  # With their decimals.
 
 
 def summarise(scores: pd.DataFrame) -> pd.DataFrame:
-    """For each method: the mean over pictures, and half its 95% interval over scenes."""
+    """For each method: the mean over scenes, and half its 95% interval."""
     table = scores.set_index(["method", "scene", "picture"])[list(METRICS)]
     methods = scores.method.unique()
     rows = []
     for method in methods:
         own = table.loc[method]
-        row = {"method": method, "pictures": len(own)}
+        row = {"method": method, "pictures": len(own), "scenes": scores.scene.nunique()}
         for name, values in own.assign(psnr_gain=own.psnr - table.loc[methods[0]].psnr).items():
-            margin = Estimate.over_scenes(values).margin(_TWO_SIDED)
-            row |= {name: values.mean(), f"{name}_ci95": margin}
+            estimate = Estimate.over_scenes(values)
+            row |= {name: estimate.mean, f"{name}_ci95": estimate.margin(_TWO_SIDED)}
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -53,9 +53,3 @@ def to_markdown(summary: pd.DataFrame, protocol: str) -> str:
     rows = [[escape_markdown(cell) for cell in row] for row in cells(summary)]
     rows.insert(1, ["---"] * len(rows[0]))
     return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{escape_markdown(protocol)}\n"
-
-
-def to_csv(table: pd.DataFrame) -> str:
-    """An apostrophe goes before any text that a spreadsheet would run as a formula."""
-    safe = table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-    return safe.to_csv(index=False, float_format="%.4f", lineterminator="\n")

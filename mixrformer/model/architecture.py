@@ -10,7 +10,6 @@ SAMPLES = 8
 LOOK_GRID = 32
 KNOTS = tuple(1.25 * (i / 12) ** 1.3 for i in range(12))
 """The levels at which the tone curve may bend: closer in the shadows, and on past white."""
-HUE_UNITS = 12
 TOE = 0.045
 """Below this level, light is about proportional to the level, and above it to its square."""
 BANDS = 4
@@ -57,11 +56,22 @@ class Architecture:
     # What training found the grades to need. A recipe sets none of these.
     look: bool = False
     """The colour transfer is followed by a look."""
+    look_version: int = 2
+    """1 is the look of files that name no version. Training no longer makes it."""
     network: bool = True
     """False where the look alone does as well."""
     detail: bool = False
     """The result is denoised and sharpened, at native scale."""
 
+    @property
+    def network_size(self) -> int | None:
+        """The side of what the network sees. What a look leaves is smooth, and needs no more."""
+        if self.working_size and self.look and self.look_version > 1:
+            return LOOK_GRID
+        return self.working_size
+
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Architecture":
+        if values.get("look"):
+            values = {"look_version": 1} | values
         return replace(cls(**values), window=tuple(values["window"]))

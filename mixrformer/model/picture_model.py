@@ -1,5 +1,7 @@
 """A model from picture to picture in plain torch: the definition that other paths must match."""
 
+from dataclasses import replace
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -7,7 +9,8 @@ from torch import Tensor, nn
 from mixrformer.model.architecture import SAMPLES, Architecture
 from mixrformer.model.detail import Detail
 from mixrformer.model.ensemble import Ensemble
-from mixrformer.model.look import Look
+from mixrformer.model.first_look import FirstLook
+from mixrformer.model.look import Look, LookBase
 from mixrformer.model.network import MixRformer
 from mixrformer.model.stored import StoredModel
 from mixrformer.model.transfer import FieldFit, apply_maps
@@ -25,18 +28,21 @@ def working_copy(picture: Tensor, side: int) -> Tensor:
 class FieldModel(nn.Module):
     """A working copy -> its field: (B, 12, G, G), and with a look (B, 18, G, G) on its grid."""
 
-    def __init__(self, network: nn.Module | None, look: Look | None, side: int) -> None:
+    def __init__(self, network: nn.Module | None, look: LookBase | None, side: int) -> None:
+        """The network sees the working copy shrunk to this `side`."""
         super().__init__()
-        self.network, self.look, self.fit = network, look, FieldFit(side)
+        self.network, self.look, self.fit, self.side = network, look, FieldFit(side), side
 
     def forward(self, small: Tensor) -> Tensor:
-        output = self.network(small) if self.network else None
+        shrink = int(small.shape[2]) // self.side
+        seen = F.avg_pool2d(small, shrink) if shrink > 1 else small
+        output = self.network(seen) if self.network else None
         with torch.autocast(small.device.type, enabled=False):  # These need full precision.
             if output is None:
                 maps = torch.eye(3, 4, device=small.device).view(1, 12, 1, 1)
                 maps = maps.expand(small.shape[0], -1, -1, -1)
             else:
-                maps = self.fit(small, output.float())
+                maps = self.fit(seen, output.float())
             return self.look.field(small, maps) if self.look else maps
 
 
@@ -47,12 +53,17 @@ class PictureModel(nn.Module):
         super().__init__()
         self.side = arch.working_size
         network = Ensemble if arch.members > 1 else MixRformer
-        self.network = network(arch) if arch.network else nn.Identity()
-        self.look = Look().requires_grad_(False) if arch.look else None
+        self.network = (
+            network(replace(arch, working_size=arch.network_size))
+            if arch.network
+            else nn.Identity()
+        )
+        look = FirstLook if arch.look_version == 1 else Look
+        self.look = look().requires_grad_(False) if arch.look else None
         self.detail = Detail() if arch.detail else None
         self.field = None
-        if self.side:
-            self.field = FieldModel(self.network if arch.network else None, self.look, self.side)
+        if side := arch.network_size:
+            self.field = FieldModel(self.network if arch.network else None, self.look, side)
 
     @classmethod
     def of(cls, stored: StoredModel) -> "PictureModel":

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,10 @@ import safetensors
 import safetensors.numpy
 
 from mixrformer.errors import UserError
-from mixrformer.files import written_whole
+from mixrformer.files import digest, written_whole
 from mixrformer.model.architecture import Architecture
 
-FORMAT = 3
+FORMAT = 4
 STARTER = Path(__file__).with_name("starter.safetensors")
 _WEIGHTS = "weights."
 _BLANK = bytes(2048)  # Half a disk block: one may straddle two tensors.
@@ -34,26 +34,50 @@ class StoredModel:
     """How it was made: the data's digest, the settings, the code's version."""
     graph: bytes = b""
     """The model as ONNX, from a working copy to its field. Empty at native size."""
+    looks: dict[str, "StoredModel"] = field(default_factory=dict)
+    """The dives that have a model of their own. The fields above are the shared model."""
+    dives: dict[str, np.ndarray] = field(default_factory=dict)
+    """The waters of raw frames of each graded dive that it knows, with a look or without."""
 
     @cached_property
     def id(self) -> str:
         """Names the weights, wherever they are kept."""
-        digest = hashlib.sha256()
+        sha256 = hashlib.sha256()
         for name in sorted(self.weights):
-            digest.update(self.weights[name].tobytes())
-        return digest.hexdigest()[:16]
+            sha256.update(self.weights[name].tobytes())
+        shared = sha256.hexdigest()[:16]
+        looks = sorted((dive, look.id) for dive, look in self.looks.items())
+        return digest([shared, looks]) if looks else shared
+
+    @cached_property
+    def shared(self) -> "StoredModel":
+        """The model of the dives that have no look of their own."""
+        return replace(self, looks={}, dives={})
+
+    @property
+    def parts(self) -> list["StoredModel"]:
+        return [self.shared, *self.looks.values()]
+
+    def look(self, dive: str | None) -> "StoredModel":
+        """That dive's own model, or else the shared one."""
+        return self.shared if dive is None else self.looks.get(dive, self.shared)
 
     def part(self, name: str) -> dict[str, np.ndarray]:
         """The weights of the "look" or of the "detail". Empty if the model has none."""
-        inside = (item for item in self.weights.items() if item[0].startswith(f"{name}."))
-        return {full_name.removeprefix(f"{name}."): value for full_name, value in inside}
+        return _under(f"{name}.", self.weights)
 
     def save(self, path: Path) -> None:
-        tensors = {_WEIGHTS + name: value for name, value in self.weights.items()}
-        tensors |= {"graph": np.frombuffer(self.graph, np.uint8), "seen": self.seen}
-        tensors |= {"waters": self.waters}
-        header = {"format": FORMAT, "architecture": asdict(self.arch), "facts": self.facts}
-        header["checksum"] = _checksum(tensors)
+        tensors = self._tensors()
+        for number, look in enumerate(self.looks.values()):
+            tensors |= {f"looks.{number}.{name}": value for name, value in look._tensors().items()}
+        tensors |= {f"dives.{number}": value for number, value in enumerate(self.dives.values())}
+        header = {
+            "format": FORMAT,
+            **self._description(),
+            "looks": {dive: look._description() for dive, look in self.looks.items()},
+            "dives": list(self.dives),
+            "checksum": _checksum(tensors),
+        }
         with written_whole(path) as partial:
             partial.write_bytes(safetensors.numpy.save(tensors, {"mixrformer": json.dumps(header)}))
 
@@ -69,10 +93,35 @@ class StoredModel:
             raise UserError(f"{path} was made by a newer MixRformer. Upgrade to use it.")
         if _is_damaged(tensors, header.get("checksum")):
             raise UserError(f"{path} is damaged. Copy or export it again.")
-        graph, seen, waters = (tensors.pop(name) for name in ("graph", "seen", "waters"))
-        arch = Architecture.from_dict(header["architecture"])
-        weights = {name.removeprefix(_WEIGHTS): value for name, value in tensors.items()}
-        return cls(arch, weights, seen, waters, header["facts"], graph.tobytes())
+        looks = {
+            dive: cls._of(description, _under(f"looks.{number}.", tensors))
+            for number, (dive, description) in enumerate(header.get("looks", {}).items())
+        }
+        dives = {dive: tensors[f"dives.{n}"] for n, dive in enumerate(header.get("dives", []))}
+        return replace(cls._of(header, tensors), looks=looks, dives=dives)
+
+    def _tensors(self) -> dict[str, np.ndarray]:
+        tensors = {_WEIGHTS + name: value for name, value in self.weights.items()}
+        graph = np.frombuffer(self.graph, np.uint8)
+        return tensors | {"graph": graph, "seen": self.seen, "waters": self.waters}
+
+    def _description(self) -> dict[str, Any]:
+        return {"architecture": asdict(self.arch), "facts": self.facts}
+
+    @classmethod
+    def _of(cls, description: dict[str, Any], tensors: dict[str, np.ndarray]) -> "StoredModel":
+        return cls(
+            Architecture.from_dict(description["architecture"]),
+            _under(_WEIGHTS, tensors),
+            tensors["seen"],
+            tensors["waters"],
+            description["facts"],
+            tensors["graph"].tobytes(),
+        )
+
+
+def _under(prefix: str, tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): v for name, v in tensors.items() if name.startswith(prefix)}
 
 
 def _checksum(tensors: dict[str, np.ndarray]) -> int:

@@ -1,4 +1,4 @@
-"""Bringing a workspace of 0.3.0 or before to today's format, in which DVC caches no original.
+"""Bringing a workspace to today's format: DVC caches no original, and tracks `dives`.
 
 Each step can be repeated, and the mark of the new format is written last, so a migration that
 was killed is finished by the next. Git can bring the old files back, and then it runs again.
@@ -57,6 +57,23 @@ def migrate(workspace: Workspace) -> None:
             "`mixrformer pull` in place of DVC's."
         )
     old_revisions.stand_down(workspace)
+    _add_dives_section(workspace)
+    enhance = read_yaml(workspace.root / "dvc.yaml")["stages"].get("enhance")
+    if isinstance(enhance, dict) and "dives" not in (enhance.get("params") or []):
+        _rewrite_stages(workspace)
+        events.message("The workspace is upgraded for `dives`. Commit dvc.yaml and params.yaml.")
+
+
+def _add_dives_section(workspace: Workspace) -> None:
+    """DVC fails on a parameter that a stage names and params.yaml lacks."""
+    if "dives" in workspace.params().model_fields_set:
+        return
+    path = workspace.root / "params.yaml"
+    document, section = parse_yaml(read_text(path)), template(path.name).rpartition("\n\n")[2]
+    if document.fa.flow_style():
+        write_yaml(path, document | {"dives": {}})
+    else:
+        write_text(path, f"{read_text(path).rstrip()}\n\n{section}")
 
 
 def _rewrite_dvc_files(workspace: Workspace, stage_in_git: bool) -> None:

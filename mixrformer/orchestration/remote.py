@@ -9,6 +9,7 @@ from typing import Any
 
 from mixrformer import events
 from mixrformer.data.inventory import Inventory, check_known_dives
+from mixrformer.data.splitting.ledger import read_ledger, write_ledger
 from mixrformer.errors import UserError
 from mixrformer.files import remove_empty_folders, written_whole
 from mixrformer.orchestration.dvc import repository, reproduce
@@ -28,7 +29,7 @@ def is_configured(workspace: Workspace) -> bool:
 
 
 def push(workspace: Workspace) -> None:
-    """Record `data/` in `data.dvc`, and upload what the remote lacks."""
+    """Record `data/` in `data.dvc`, and upload the splits and what the remote lacks."""
     track_data(workspace, Inventory.take(workspace.data))
     reproduce(workspace, "data.dvc")
     outputs = recorded_outputs(read_yaml(workspace.data_file))
@@ -40,6 +41,8 @@ def push(workspace: Workspace) -> None:
                     "would drop them for the whole team. First run: mixrformer pull"
                 )
         sent = sum(_upload(remote, path, md5) for path, md5 in outputs.items())
+        if workspace.manifest("splits").exists() and read_ledger(workspace):
+            remote.send_splits()
     events.message(f"Pushed {counted(sent, 'file')}. Commit data.dvc, to share them.")
 
 
@@ -62,7 +65,7 @@ def _upload(remote: RemoteStore, path: str, md5: str) -> int:
 
 
 def pull(workspace: Workspace, mirror: bool = False) -> None:
-    """Fetch the files that `data.dvc` names.
+    """Fetch the files that `data.dvc` names; and the team's splits, if there are none here.
 
     Only a copy that an earlier pull fetched is ever replaced or removed, and only while the
     remote holds it. In a `mirror`, each file that equals the team's counts as such a copy.
@@ -106,6 +109,8 @@ def pull(workspace: Workspace, mirror: bool = False) -> None:
             remove_empty_folders((root / path).parent, workspace.data)
             del fetched[path]
         remote.synced += [md5 for _, md5 in outputs]
+        if not read_ledger(workspace) and (splits := remote.splits()):
+            write_ledger(workspace, splits)
 
     if downloads or not mirror:
         events.message(f"Fetched {counted(len(downloads), 'file')}.")

@@ -1,11 +1,13 @@
 """The dives on a DVC remote, and what this clone remembers of them."""
 
 import json
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+from mixrformer.data.manifests import Placement, read_manifest
 from mixrformer.errors import UserError, is_disk_full
 from mixrformer.files import digest, write_text
 from mixrformer.orchestration.dvc import repository
@@ -26,6 +28,7 @@ class RemoteStore:
         # uses. What `dvc push` put there is still read.
         folder = remote.fs.join(remote.path, "dives")
         self.objects = get_odb(remote.fs, folder, hash_name="md5", **remote.config)
+        self._splits = remote.fs.join(folder, "splits.parquet")
         self._stores = self.objects, remote.odb
 
         self.memory = workspace.state(f"remote-{digest(remote.path)}.json")
@@ -44,6 +47,17 @@ class RemoteStore:
     def holder(self, md5: str) -> Any:
         """The object store that has it, or None."""
         return next((store for store in self._stores if store.exists(md5)), None)
+
+    def send_splits(self) -> None:
+        self.objects.fs.put_file(str(self.workspace.manifest("splits")), self._splits)
+
+    def splits(self) -> list[Placement]:
+        """The ledger of whoever pushed last."""
+        if not self.objects.fs.exists(self._splits):
+            return []
+        with tempfile.TemporaryDirectory() as folder:
+            self.objects.fs.get_file(self._splits, f"{folder}/the team's splits.parquet")
+            return read_manifest(Path(folder, "the team's splits.parquet"), Placement)
 
     def committed(self) -> dict[str, str]:
         """The outputs of `data.dvc` in git's HEAD. A run rewrites the file to what is here."""

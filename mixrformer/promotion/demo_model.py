@@ -2,6 +2,7 @@
 
 from mixrformer import events
 from mixrformer.data.manifests import Picture, read_manifest
+from mixrformer.registry.standing import Standing
 from mixrformer.registry.versions import Registry
 
 _REAL_DIVES = "real_dives"
@@ -15,7 +16,7 @@ def retire_demo(registry: Registry) -> None:
         champion = registry.champion()
         if not is_retired(registry) and registry.versions():
             registry.set_note(_REAL_DIVES, {"arrived": "true"})
-        if champion and champion.simulated:
+        if champion and champion.simulated and not Standing(champion, champion).choice:
             registry.set_champion(None)
             events.message(
                 f"Real pictures have arrived, so the demo's version {champion.number} is retired."

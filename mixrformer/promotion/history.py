@@ -1,11 +1,12 @@
 """What `mixrformer models` tells of each version."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mixrformer.data.manifests import TEST, Pair, Picture, read_manifest
 from mixrformer.errors import UserError
 from mixrformer.registry.runs import recent_runs
+from mixrformer.registry.standing import ROLLED_BACK, Standing, choices_of
 from mixrformer.registry.versions import REJECTED, Registry, Version
 
 
@@ -27,6 +28,12 @@ class Entry:
     rolled_back: bool = False
     withdrawn: int | None = None
     """References that it or an ancestor learnt from, and that are no longer in the data."""
+    looks: str = ""
+    """The dives that have a look of their own in it."""
+    standing: str = ""
+    """What holds now, in a sentence."""
+    choices: list[dict[str, str]] = field(default_factory=list)
+    """Each time that a person made it the champion."""
 
 
 def history(registry: Registry) -> list[Entry]:
@@ -36,7 +43,7 @@ def history(registry: Registry) -> list[Entry]:
         Entry(
             version.number,
             version == champion,
-            version.tags.get("verdict", "not judged yet"),
+            Standing(version, champion).verdict,
             version.tags.get("reasons", "").splitlines(),
             version.run_id,
             version.tags.get("model_id", ""),
@@ -46,8 +53,11 @@ def history(registry: Registry) -> list[Entry]:
             dives=version.tags.get("dives", ""),
             data_digest=version.tags.get("data_digest", ""),
             simulated=version.simulated,
-            rolled_back="rolled_back" in version.tags and version != champion,
+            rolled_back=Standing(version, champion).verdict == ROLLED_BACK,
             withdrawn=withdrawn.get(version.number),
+            looks=version.tags.get("looks", ""),
+            standing=Standing(version, champion).headline,
+            choices=choices_of(version),
         )
         for version in versions
     ]

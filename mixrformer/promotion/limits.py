@@ -3,42 +3,57 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 
 from mixrformer.data import drift
 from mixrformer.data.layout import RAW
 from mixrformer.data.manifests import Pair, Picture, read_manifest
 from mixrformer.evaluation.gate import CANDIDATE
+from mixrformer.evaluation.statistics import Estimate
 from mixrformer.pictures.kinds import is_frame
+from mixrformer.promotion.evidence import Tested
 from mixrformer.promotion.trial import Trial
 from mixrformer.text import counted
 
 _DAY = 86_400
 _FRAMES = 5
+_AMPLE_SCENES = 30
 _ODD_DB = 6  # Twice the usual error.
+_CLOSE_DB = 36  # Four levels.
 _APART = 5  # Seconds. Photos closer than this to a graded one may show its seabed.
 
 
-def limits_of(trial: Trial, tests: Sequence[Pair], scores: pd.DataFrame) -> Iterator[str]:
-    own = scores[scores.method == CANDIDATE].set_index("picture").psnr
-    usual = own.median()
-    levels = 255 / 10 ** (usual / 20)
-    yield f"It typically differs from the grades by {levels:.1f} levels of 255 ({usual:.1f} dB)."
-    if trial.folds and own.min() < usual - _ODD_DB:
-        odd = next(pair.reference for pair in tests if pair.raw == own.idxmin())
+def closeness(tested: Tested) -> Iterator[str]:
+    """How near one part comes to the grades, and how much that evidence is worth."""
+    grades = tested.part.grades
+    own = tested.scores[tested.scores.method == CANDIDATE].set_index(["scene", "picture"]).psnr
+    score, usual = Estimate.over_scenes(own), own.median()
+    margin = score.margin_for_fresh_scenes()
+    yield (
+        f"It typically differs from the grades by {255 / 10 ** (usual / 20):.1f} levels of 255. "
+        f"It scores {score.mean:.1f} dB; on as many fresh scenes of the same kind, expect "
+        f"{max(0, score.mean - margin):.1f} to {score.mean + margin:.1f} dB."
+    )
+    if grades.has_test_split or len(grades.folds) == 1:
+        return
+    if own.min() < min(usual - _ODD_DB, _CLOSE_DB):
+        odd = next(pair.reference for pair in tested.tests if pair.raw == own.idxmin()[1])
         yield (
             f"It is far from {odd} ({own.min():.1f} dB). If that is graded unlike the others, "
             "regrade or remove it, as it sways the look. Local edits also lower a score."
         )
+    thin = "The evidence is thin" if score.count < _AMPLE_SCENES else "The evidence"
+    yield (
+        f"{thin}: {counted(len(tested.tests), 'grade')}, cross-validated in {len(grades.folds)} "
+        "folds. Each was scored by a model that learnt neither from it nor from its seabed."
+    )
+    if grades.folds[0].partly:
+        yield "The grades overlap, so they count for less than that many separate ones."
+
+
+def coverage(trial: Trial, parts: Sequence[Tested]) -> Iterator[str]:
+    """What the tests of these parts did not cover, and which frames would add most to them."""
     pictures = read_manifest(trial.workspace.manifest("pictures"), Picture)
-    if trial.folds:
-        yield (
-            f"The evidence is thin: {counted(len(tests), 'grade')}, cross-validated in "
-            f"{len(trial.folds)} folds. Each was scored by a model that learnt neither from it "
-            "nor from its seabed."
-        )
-        if trial.folds[0].partly:
-            yield "The grades overlap, so they count for less than that many separate ones."
+    tests = [pair for each in parts for pair in each.tests]
     paths = {pair.raw for pair in tests}
     tested = [picture for picture in pictures if picture.path in paths]
     days = {picture.captured_at // _DAY for picture in tested if picture.captured_at is not None}
@@ -49,9 +64,10 @@ def limits_of(trial: Trial, tests: Sequence[Pair], scores: pd.DataFrame) -> Iter
         f"Its tests come from {covered}. Other days, cameras and water were not tested, and "
         "scores there are usually lower."
     )
-    if trial.folds:
-        frames = ", ".join(_next_to_grade(trial.pairs, pictures))
-        yield f"Grade next: {frames or 'photos of another dive or day.'}"
+    if all(each.part.dive for each in parts):
+        pictures = [p for p in pictures if p.dive in {each.part.dive for each in parts}]
+    frames = ", ".join(_next_to_grade(trial.pairs, pictures))
+    yield f"Grade next: {frames or 'photos of another dive or day.'}"
 
 
 def _next_to_grade(pairs: Sequence[Pair], pictures: Sequence[Picture]) -> list[str]:

@@ -30,8 +30,8 @@ def write_panels(
     def panel(pair: Pair) -> Image.Image:
         aligned = AlignedPair.read(data, pair, fitted((pair.height or 1, pair.width or 1), _SIDE))
         raw, grid = aligned.raw.shown(), [np.arange(length) for length in aligned.size]
-        reference = aligned.reference_at(*grid) * aligned.shares(*grid)[..., None]
-        pictures = raw, enhance(pair, raw), reference
+        reference, shared = aligned.overlay(*grid)
+        pictures = raw, enhance(pair, raw), reference * shared[..., None]
         return Image.fromarray(np.hstack([to_uint8(picture) for picture in pictures]))
 
     ranked = scores[scores.method == CANDIDATE].sort_values("psnr").reset_index()

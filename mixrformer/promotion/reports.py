@@ -7,14 +7,15 @@ from mixrformer import events
 from mixrformer.files import write_text
 from mixrformer.promotion.trial import State, Trial
 from mixrformer.registry.runs import Run
-from mixrformer.registry.versions import PROMOTED, REJECTED, Version
-from mixrformer.text import escape_markdown
+from mixrformer.registry.standing import Standing, as_markdown, restate
+from mixrformer.registry.versions import PASSED, PROMOTED, REJECTED, Registry, Version
 from mixrformer.webhook import queue_alert
 from mixrformer.workspace import Workspace
 
 if TYPE_CHECKING:
     from mixrformer.evaluation.gate import Verdict
 
+_TAG_LENGTH = 4000
 _HEADLINE = {
     *(f"test_{name}" for name in ("psnr", "ssim", "uiqm", "uciqe", "scenes")),
     *(f"test_{rival}_psnr" for rival in ("champion", "starter", "input", "stretch")),
@@ -23,31 +24,43 @@ _HEADLINE = {
 
 def settle(trial: Trial, run: Run, version: Version | None, verdict: "Verdict") -> None:
     """Finishing the run comes last: until then, a rerun does all of this again."""
-    outcome, reasons = PROMOTED if verdict.passed else REJECTED, "\n".join(verdict.reasons)[:4000]
+    registry, experiment = trial.registry, trial.workspace.settings.experiment
+    outcome = (PASSED if experiment else PROMOTED) if verdict.passed else REJECTED
+    lines = [*run.tags.get("notes", "").splitlines(), *verdict.reasons]
+    reasons = reasons_text(lines)
+    with run.artifacts() as folder:
+        write_text(folder / "verdict.txt", "".join(f"{line}\n" for line in lines))
+    run.tag(verdict=outcome, reasons=reasons, gate=trial.gate_key)
     if version:
         metrics = run.metrics
         scores = {
             n: f"{metrics[f'test_{n}']:.3f}" for n in ("psnr", "ssim") if f"test_{n}" in metrics
         }
-        trial.registry.tag(version, verdict=outcome, reasons=reasons, **scores)
-        name = f"version {version.number}, {outcome}"
-        run.tag(version=str(version.number), **{"mlflow.runName": name})
-    run.tag(verdict=outcome, reasons=reasons, gate=trial.gate_key)
-    markdown = as_markdown(verdict_lines(run))[:4900]
-    run.tag(**{"mlflow.note.content": markdown})
-    if version:
-        trial.registry.describe(version, markdown)
-    queue_alert(trial.workspace, outcome, "\n".join(verdict_lines(run)), link(trial.workspace, run))
+        registry.tag(version, gate=outcome, reasons=reasons, **scores)
+        run.tag(version=str(version.number))
+        restate(registry, registry.version(version.number))
+    else:
+        run.tag(**{"mlflow.note.content": as_markdown(verdict_lines(run))})
+    if not experiment:
+        text = "\n".join(verdict_lines(run))
+        queue_alert(trial.workspace, outcome, text, link(trial.workspace, run))
     run.set_status("FINISHED")
 
 
+def reasons_text(lines: list[str]) -> str:
+    """Within what a tag can hold. The last lines, which say what to do, are always kept."""
+    if len(text := "\n".join(lines)) <= _TAG_LENGTH:
+        return text
+    end = "\n".join(["The rest is in the run's verdict.txt.", *lines[-2:]])[: _TAG_LENGTH // 3]
+    return text[: _TAG_LENGTH - len(end) - 1].rpartition("\n")[0] + f"\n{end}"
+
+
 def verdict_lines(run: Run) -> list[str]:
-    """A headline, then the reasons."""
-    tags = run.tags
-    subject = f"Version {tags['version']}" if "version" in tags else "The candidate"
-    subject += " (trained on simulated pictures)" if tags["simulated"] == "true" else ""
-    ending = "was promoted to champion." if tags["verdict"] == PROMOTED else "was rejected."
-    return [f"{subject} {ending}", *tags["reasons"].splitlines()]
+    """What holds now, then the gate's reasons, then the next step."""
+    registry, tags = Registry(run.store), run.tags
+    if "version" not in tags:
+        return ["There is no new version.", *tags["reasons"].splitlines()]
+    return Standing(registry.version(int(tags["version"])), registry.champion()).lines
 
 
 def announce(run: Run) -> None:
@@ -62,17 +75,14 @@ def standing(trial: Trial, state: State, run: Run | None) -> str:
         return "Training is skipped: this workspace has had real dives, and only the demo is left."
     headline, *reasons = verdict_lines(run)
     lines = [f"Nothing new to train. {headline}"]
+    champion = trial.registry.champion_number()
     if run.tags["verdict"] == REJECTED:
         lines += [f"  {reason}" for reason in reasons]
+    elif run.tags["version"] != str(champion):
+        lines += [f"  {reasons[-1]}"]
     if state == State.JUDGED_WITH_OTHER_CODE:
         lines += ["The code has changed since, so a retrain is on offer: mixrformer run --retrain"]
     return "\n".join(lines)
-
-
-def as_markdown(lines: list[str]) -> str:
-    """Dives' names are among the words, and must stay text."""
-    headline, *rest = map(escape_markdown, lines)
-    return "\n".join([f"**{headline}**", "", *(f"- {line}" for line in rest)])
 
 
 def link(workspace: Workspace, run: Run) -> str:

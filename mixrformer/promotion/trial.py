@@ -9,17 +9,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ruamel.yaml import YAML
 
-from mixrformer.data.manifests import TEST, Pair, read_manifest
-from mixrformer.data.splitting.folds import FEWEST_SCENES, Fold, folds
+from mixrformer.data.manifests import Pair, read_manifest
+from mixrformer.enhancing.looks import waters_by_dive
 from mixrformer.files import digest, read_text, write_text
-from mixrformer.params import Params
+from mixrformer.params import Params, TrainParams
 from mixrformer.promotion.demo_model import is_retired
+from mixrformer.promotion.grades import Grades
 from mixrformer.registry import lineage
 from mixrformer.registry.runs import Run, code_version, recent_runs, training_code
 from mixrformer.registry.store import Store
-from mixrformer.registry.versions import PROMOTED, RETRAIN, Registry, Version
+from mixrformer.registry.versions import PASSED, REJECTED, RETRAIN, Registry, Version
 from mixrformer.training.recipes import RECIPES, Recipe
 from mixrformer.workspace import Workspace
 
@@ -87,23 +89,19 @@ class Trial:
             return State.JUDGED_WITH_OTHER_CODE, run
         return State.DUE, None
 
-    def split(self, name: str) -> list[Pair]:
-        """The pairs of one split, in order of their hashes: renaming files changes nothing."""
-        return sorted((p for p in self.pairs if p.split == name), key=lambda p: str(p.raw_sha256))
+    @cached_property
+    def grades(self) -> Grades:
+        return Grades(self.pairs, self.params.gate.min_test_scenes)
 
     @cached_property
-    def folds(self) -> list[Fold]:
-        """The cross-validation that takes the place of too small a test split. Else none."""
-        scenes = {pair.scene for pair in self.split(TEST)}
-        return folds(self.pairs) if len(scenes) < self.params.gate.min_test_scenes else []
+    def waters(self) -> dict[str, np.ndarray]:
+        """Of each dive's raw pictures, graded or not."""
+        return waters_by_dive(self.raws)
 
-    @property
-    def tests(self) -> list[Pair]:
-        return self.split(TEST) + [pair for fold in self.folds for pair in fold.tests]
-
-    @property
-    def fewest_test_scenes(self) -> int:
-        return FEWEST_SCENES if self.folds else self.params.gate.min_test_scenes
+    @cached_property
+    def raws(self) -> list[Pair]:
+        rows = read_manifest(self.workspace.manifest("pairs"), Pair)
+        return [row for row in rows if row.raw and row.simulated == self.simulated]
 
     @property
     def simulated(self) -> bool:
@@ -119,31 +117,26 @@ class Trial:
 
     @cached_property
     def recipe(self) -> Recipe:
-        """Not yet sized: its length also depends on what it starts from."""
-        train = self.params.train
-        recipe = RECIPES[train.recipe]
-        chosen = train.model_dump(include=_OVERRIDES, exclude_none=True)
-        weights = train.perceptual_weights if recipe.paper_loss else ""
-        return replace(recipe, perceptual_weights=weights, **chosen)
-
-    @cached_property
-    def data_digest(self) -> str:
-        return digest(sorted((p.raw_sha256, p.reference_sha256, p.split) for p in self.pairs))
+        return recipe_of(self.params.train)
 
     @cached_property
     def key(self) -> str:
-        """Names all that decides what is trained."""
+        return self.key_of(self.grades)
+
+    def key_of(self, grades: Grades) -> str:
+        """Names all that decides what is trained on these grades."""
         train = self.params.train
         settings = [asdict(self.recipe), train.seed, train.start_from]
         retrain = [self.retrain_at] if self.retrain_at else []
-        held_out = [[pair.raw_sha256 for pair in fold.tests] for fold in self.folds]
-        return digest([self.data_digest, settings, self.request.get("at"), *retrain, *held_out])
+        held_out = [[pair.raw_sha256 for pair in fold.tests] for fold in grades.folds]
+        return digest([grades.digest, settings, self.request.get("at"), *retrain, *held_out])
 
     @cached_property
     def inputs(self) -> dict[str, str]:
         """Digests of what people gave it, which no release reads differently. Runs carry them."""
         params = YAML(typ="safe", pure=True).load(self.workspace.root / "params.yaml")
         sections = [params.get(name) for name in ("pair", "validate", "train", "gate")]
+        sections += sorted(name for name, own in self.params.dives.items() if not own.train)
         return {
             "given_params": digest([sections, self.request.get("at"), self.retrain_at]),
             "given_files": _files_digest(self.workspace.data_file),
@@ -152,7 +145,9 @@ class Trial:
     @cached_property
     def gate_key(self) -> str:
         """Names all else that decides the verdict."""
-        return digest([self.params.gate.model_dump(), self.params.pair.duplicate_similarity])
+        params = self.params
+        frozen = sorted(name for name, own in params.dives.items() if own.freeze)
+        return digest([params.gate.model_dump(), params.pair.duplicate_similarity, *frozen])
 
     @cached_property
     def owner(self) -> str:
@@ -172,16 +167,26 @@ class Trial:
             current = champion and champion.run_id == run_id
             same_rival = tags["champion_at_start"] == str(champion.number if champion else None)
             settled = "verdict" in tags and run.info.status == "FINISHED"
-            if latest or (settled and (current or same_rival)):
+            overruled = settled and lineage.was_decided_after(self.registry, run.info.start_time)
+            if latest or overruled or (settled and (current or same_rival)):
                 return Run(store, run_id)
         return None
 
     def _is_settled(self, run: Run) -> bool:
-        """A rejected candidate is judged again, without training, when the gate's rules change."""
+        """Not if the gate's rules have changed since a rejection, or if an experiment passed.
+
+        That candidate is judged again, without training, unless a person has decided since.
+        """
         found = self.registry.store.client.get_run(run.id)
         tags = found.data.tags
-        final = tags.get("verdict") == PROMOTED or tags.get("gate") == self.gate_key
-        return final and found.info.status == "FINISHED"
+        verdict = tags.get("verdict")
+        if found.info.status != "FINISHED":
+            return False
+        if verdict not in (REJECTED, PASSED):
+            return True
+        if verdict == PASSED and not self.workspace.settings.experiment:
+            return lineage.was_decided_after(self.registry, found.info.end_time)
+        return tags.get("gate") == self.gate_key
 
     def run_of_another_release(self, finished: bool) -> Run | None:
         """The latest run, if only a release's own recipes or pairing make this trial another.
@@ -195,7 +200,7 @@ class Trial:
                 and tags["code_digest"] != code_version()["code_digest"]
                 and self._has_the_params_of(run)
                 and (
-                    tags["data_digest"] == self.data_digest
+                    tags["data_digest"] == self.grades.digest
                     or (finished and self._files_of(run) == self.inputs["given_files"])
                 )
             ):
@@ -206,7 +211,9 @@ class Trial:
         """Runs of 0.3.0 lack the tags of `inputs`, so here and below what they logged is read."""
         if "given_params" in run.data.tags:
             return run.data.tags["given_params"] == self.inputs["given_params"]
-        given = self.params.model_dump(by_alias=True, exclude={"enhance"}, exclude_none=True)
+        given = self.params.model_dump(
+            by_alias=True, exclude={"enhance", "dives"}, exclude_none=True
+        )
         logged = {name: str(value) for name, value in _flat(given).items()}
         return (
             not (self.retrain_at or self.new_lineage) and logged.items() <= run.data.params.items()
@@ -225,11 +232,19 @@ class Trial:
             Run(self.registry.store, run.info.run_id).set_status("KILLED")
 
     def settings_as_logged(self, sized: Recipe) -> dict[str, Any]:
-        sections = self.params.model_dump(by_alias=True, exclude={"enhance"})
+        sections = self.params.model_dump(by_alias=True, exclude={"enhance", "dives"})
         recipe = asdict(sized)
         sections |= {"network": recipe.pop("arch"), "recipe": recipe}
         sections["train"] |= {key: recipe[key] for key in _OVERRIDES}
-        return _flat(sections) | {"data_digest": self.data_digest}
+        return _flat(sections) | {"data_digest": self.grades.digest}
+
+
+def recipe_of(train: TrainParams) -> Recipe:
+    """Not yet sized: its length also depends on what it starts from."""
+    recipe = RECIPES[train.recipe]
+    chosen = train.model_dump(include=_OVERRIDES, exclude_none=True)
+    weights = train.perceptual_weights if recipe.paper_loss else ""
+    return replace(recipe, perceptual_weights=weights, **chosen)
 
 
 def _flat(sections: dict[str, dict[str, Any]]) -> dict[str, Any]:

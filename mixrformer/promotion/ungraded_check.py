@@ -60,7 +60,8 @@ def check_ungraded(
             return Finding(
                 False,
                 f"It newly {harm.name} {len(harmed)} of {len(screened)} ungraded frames {where}, "
-                f"such as {files}. Grade two or three of those, so that it learns their kind.",
+                f"such as {files}. Grade two or three of those, so that it learns their kind; "
+                "or freeze their dive in params.yaml.",
             )
     tried, all_dives = counted(len(everything), "ungraded frame"), {row.dive for row in frames}
     among = f" of the {len(all_dives)}" if len(all_dives) > len(dives) else ""

@@ -1,9 +1,15 @@
-"""Changes of champion that people ask for: going back, training again, starting again."""
+"""Changes of champion that people ask for: choosing, going back, training again, starting again."""
 
+import json
 from datetime import UTC, datetime
 
+import numpy as np
+
 from mixrformer.errors import UserError
-from mixrformer.registry.versions import NEW_LINEAGE, RETRAIN, Registry, Version
+from mixrformer.registry.standing import Standing, choice_tag, choices_of, gate_outcome, restate
+from mixrformer.registry.versions import NEW_LINEAGE, PROMOTED, RETRAIN, Registry, Version
+
+_DECIDED = "decided"
 
 
 def now() -> str:
@@ -16,14 +22,58 @@ def rollback(registry: Registry) -> tuple[Version, Version]:
         champion = registry.champion()
         if not champion:
             raise UserError("There is no champion, so there is nothing to roll back.")
-        replaced = champion.tags.get("replaced")
+        choice = Standing(champion, champion).choice
+        replaced = (choice or champion.tags).get("replaced")
         if not replaced:
-            raise UserError(f"Version {champion.number} is the first champion of its kind here.")
+            raise UserError(
+                f"Version {champion.number} replaced no champion. To choose another version: "
+                'mixrformer promote VERSION --reason "why"'
+            )
         previous = registry.version(int(replaced))
         registry.load(previous)  # Never promote what cannot be loaded.
         registry.tag(champion, rolled_back=now())
-        registry.set_champion(previous)
+        _hand_over(registry, previous)
+        if choice:
+            tag = choice_tag(choices_of(champion).index(choice) + 1)
+            registry.tag(champion, **{tag: json.dumps(choice | {"undone": now()})})
+        _restate_around(registry, champion, previous)
         return champion, previous
+
+
+def choose(registry: Registry, number: int, reason: str, person: str) -> Version | None:
+    """Make a version the champion, whatever the gate said. Returns the one that it replaced."""
+    with registry.changing():
+        version, champion = registry.version(number), registry.champion()
+        if version == champion:
+            raise UserError(f"Version {number} is the champion already.")
+        parts = registry.load(version).parts
+        if not all(np.isfinite(w).all() for part in parts for w in part.weights.values()):
+            raise UserError(f"Version {number} cannot enhance: its weights are not all numbers.")
+        replaced = str(champion.number) if champion else ""
+        choice = {"at": now(), "by": person, "reason": reason, "replaced": replaced}
+        tag = choice_tag(len(choices_of(version)) + 1)
+        registry.tag(version, **{tag: json.dumps(choice, ensure_ascii=False)})
+        _hand_over(registry, version)
+        _restate_around(registry, champion, version)
+        return champion
+
+
+def _hand_over(registry: Registry, version: Version) -> None:
+    registry.set_note(_DECIDED, {"at": now()})
+    registry.set_champion(version)
+
+
+def _restate_around(registry: Registry, old: Version | None, new: Version) -> None:
+    changed = {str(version.number) for version in (old, new) if version}
+    for version in registry.versions():
+        if changed & {str(version.number), version.tags.get("rival")}:
+            restate(registry, version)
+
+
+def was_decided_after(registry: Registry, milliseconds: int) -> bool:
+    """Whether a person has set the champion since that time, which is as MLflow's runs have it."""
+    at = registry.note(_DECIDED).get("at")
+    return bool(at and 1000 * datetime.fromisoformat(at).timestamp() > milliseconds)
 
 
 def start_lineage(registry: Registry, reason: str) -> None:
@@ -53,10 +103,19 @@ def latest_request(registry: Registry) -> dict[str, str]:
 
 
 def is_open(registry: Registry, request: dict[str, str]) -> bool:
-    """A request stands until a version trained under it has been champion."""
+    """A request stands until a version trained under it has been champion, or one is chosen."""
+    if not request:
+        return False
     champion = registry.champion()
-    return bool(request) and not any(
-        version.tags.get("lineage") == request["at"]
-        and (version == champion or "rolled_back" in version.tags)
+    return not any(
+        any(choice["at"] > request["at"] for choice in choices_of(version))
+        or (
+            version.tags.get("lineage") == request["at"]
+            and (
+                version == champion
+                or "rolled_back" in version.tags
+                or gate_outcome(version) == PROMOTED
+            )
+        )
         for version in registry.versions()
     )

@@ -19,7 +19,7 @@ from mixrformer.registry.database import MODEL_FILE
 from mixrformer.registry.store import Store
 
 _PACKAGE = Path(mixrformer.__file__).parent
-_RUNTIME = ["numba", "numpy", "onnxruntime", "pillow", "safetensors"]
+_RUNTIME = ["numba", "numpy", "onnxruntime", "pillow", "safetensors", "scipy"]
 
 
 class Run:
@@ -79,12 +79,12 @@ class Run:
             yield Path(folder)
             self.store.client.log_artifacts(self.id, folder)
 
-    def log_model(self, model: StoredModel) -> None:
+    def log_model(self, model: StoredModel, name: str = "model") -> None:
         """Log it as a pyfunc that carries its own code, and no pickle."""
         import mlflow.pyfunc
 
         # Never "mixrformer" itself: that name on a package index is not ours.
-        needs = _RUNTIME if model.graph else [*_RUNTIME, "torch"]
+        needs = _RUNTIME if all(m.graph for m in model.parts) else [*_RUNTIME, "torch"]
         with self.artifacts() as folder, tempfile.TemporaryDirectory() as scratch:
             model.save(Path(scratch) / MODEL_FILE)
             code = Path(scratch, _PACKAGE.name)
@@ -92,11 +92,11 @@ class Run:
                 _PACKAGE, code, ignore=shutil.ignore_patterns("__pycache__", "*.safetensors")
             )
             mlflow.pyfunc.save_model(
-                str(folder / "model"),
+                str(folder / name),
                 loader_module="mixrformer.registry.pyfunc",
                 data_path=str(Path(scratch) / MODEL_FILE),
                 code_paths=[str(code)],
-                pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in needs],
+                pip_requirements=[f"{need}=={version(need).split('+')[0]}" for need in needs],
             )
 
 

@@ -29,7 +29,13 @@ def note_change(workspace: Workspace, snapshot: Snapshot) -> None:
     as done. The time added here is gone once `train` has run, which makes `enhance` stale again.
     """
     if workspace.champion_file.exists() and _read(workspace) != snapshot:
-        write_snapshot(workspace, snapshot | {_CHANGED_AT: datetime.now(UTC).isoformat()})
+        mark_stale(workspace, snapshot)
+
+
+def mark_stale(workspace: Workspace, snapshot: Snapshot | None = None) -> None:
+    """Have DVC run `train` and `enhance` again, whatever it records of the stage under way."""
+    changed = {_CHANGED_AT: datetime.now(UTC).isoformat()}
+    write_snapshot(workspace, (snapshot or _read(workspace)) | changed)
 
 
 def champion_version(workspace: Workspace) -> int | None:

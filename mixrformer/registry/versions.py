@@ -13,10 +13,13 @@ from mixrformer.errors import UserError
 from mixrformer.model.stored import StoredModel
 from mixrformer.registry import recovery
 from mixrformer.registry.database import ALIAS, MODEL_FILE, NAME
-from mixrformer.registry.snapshot import Snapshot, note_change, write_snapshot
+from mixrformer.registry.snapshot import Snapshot, mark_stale, note_change, write_snapshot
 from mixrformer.registry.store import MlflowException, Store
 
-PROMOTED, REJECTED = "promoted", "rejected"
+PROMOTED, REJECTED, PASSED = "promoted", "rejected", "passed"
+"""The gate's outcomes. An experiment that would have been promoted has passed."""
+FOLDER_TAG = "folder"
+"""Where among its run's files a version's model lies."""
 NEW_LINEAGE, RETRAIN = "new_lineage", "retrain"
 """The notes in which people ask for a training."""
 _UNREADABLE = (MlflowException, OSError, UserError)
@@ -32,6 +35,11 @@ class Version:
     @property
     def simulated(self) -> bool:
         return self.tags.get("simulated") == "true"
+
+    @property
+    def ids(self) -> list[str]:
+        """Those of the shared model and of each look."""
+        return self.tags.get("look_ids", self.tags.get("model_id", "")).split()
 
 
 class Registry:
@@ -50,6 +58,8 @@ class Registry:
         """End the `train` stage: write its output for DVC, and back up what it has done."""
         with self.store.workspace.lock("registry", "another promotion or rollback"):
             write_snapshot(self.store.workspace, self.snapshot())
+            if self.store.workspace.settings.experiment:
+                mark_stale(self.store.workspace)
             self.back_up()
 
     def refresh(self) -> None:
@@ -101,38 +111,44 @@ class Registry:
         return sorted(found, key=lambda version: version.number)
 
     def of_run(self, run_id: str) -> Version | None:
-        return next(iter(self.versions(f" and run_id = '{run_id}'")), None)
+        """The latest."""
+        return next(reversed(self.versions(f" and run_id = '{run_id}'")), None)
 
     def read(self, version: Version, path: str, parse: Callable[[Path], T]) -> T:
-        """One of a version's files. A missing or damaged one is restored, if it is backed up."""
+        return self.read_run(version.run_id, path, parse, f"version {version.number}")
+
+    def read_run(self, run_id: str, path: str, parse: Callable[[Path], T], whose: str = "") -> T:
+        """One of a run's files. A missing or damaged one is restored, if it is backed up."""
+        whose = whose or f"run {run_id}"
         with suppress(*_UNREADABLE):
-            return self._read(version, path, parse)
-        restored = self.store.is_default and recovery.restore_files(
-            self.store.workspace, version.run_id
-        )
+            return self._read(run_id, path, parse)
+        self.store.client.get_run(run_id)  # If the store has stopped answering, that is the cause.
+        restored = self.store.is_default and recovery.restore_files(self.store.workspace, run_id)
         try:
-            value = self._read(version, path, parse)
+            value = self._read(run_id, path, parse)
         except _UNREADABLE:
             raise UserError(
-                f"The file {path} of version {version.number} is missing or damaged. Restore the "
+                f"The file {path} of {whose} is missing or damaged. Restore the "
                 "artifact store (mlartifacts/, by default) from a backup; or train a model to "
                 "take its place: mixrformer new-lineage"
             ) from None
         if restored:
-            events.message(f"The files of version {version.number} are restored from a backup.")
+            events.message(f"The files of {whose} are restored from a backup.")
         return value
 
-    def _read(self, version: Version, path: str, parse: Callable[[Path], T]) -> T:
+    def _read(self, run_id: str, path: str, parse: Callable[[Path], T]) -> T:
         with tempfile.TemporaryDirectory() as folder:
-            return parse(Path(self.store.client.download_artifacts(version.run_id, path, folder)))
+            return parse(Path(self.store.client.download_artifacts(run_id, path, folder)))
 
     def load(self, version: Version) -> StoredModel:
-        return self.read(version, f"model/data/{MODEL_FILE}", StoredModel.load)
+        folder = version.tags.get(FOLDER_TAG, "model")
+        return self.read(version, f"{folder}/data/{MODEL_FILE}", StoredModel.load)
 
     def register(self, run_id: str, tags: dict[str, str]) -> Version:
         """Make a version of the model that the run has logged."""
         self._ensure_model()
-        source = f"{self.store.client.get_run(run_id).info.artifact_uri}/model"
+        artifacts = self.store.client.get_run(run_id).info.artifact_uri
+        source = f"{artifacts}/{tags.get(FOLDER_TAG, 'model')}"
         created = self.store.client.create_model_version(NAME, source, run_id, tags)
         return self.version(int(created.version))
 

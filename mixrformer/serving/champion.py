@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 class CurrentChampion:
     """Asks the registry on every call, and loads a model only when the champion has changed."""
 
-    def __init__(self, workspace: Workspace, strength: float) -> None:
-        self._workspace, self._strength = workspace, strength
+    def __init__(self, workspace: Workspace, strength: float, look: str | None = None) -> None:
+        self._workspace, self._strength, self._look = workspace, strength, look
         self._lock = threading.Lock()
         self._enhancer: Enhancer | None = None
         self._number: int | None = None
@@ -27,7 +27,9 @@ class CurrentChampion:
         with self._lock:
             if not self._enhancer or number != self._number:
                 root = self._workspace.root
-                self._enhancer = Enhancer.load(number or "starter", self._strength, workspace=root)
+                self._enhancer = Enhancer.load(
+                    number or "starter", self._strength, workspace=root, look=self._look
+                )
                 self._number = number
             return self._enhancer
 

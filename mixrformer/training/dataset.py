@@ -110,8 +110,14 @@ def stored_side(grids: int) -> int:
 
 
 def load_samples(
-    data: Path, pairs: Sequence[Pair], arch: Architecture, side: int, threads: int
+    data: Path,
+    pairs: Sequence[Pair],
+    arch: Architecture,
+    side: int,
+    threads: int,
+    detail: bool = True,
 ) -> Samples:
+    """Without `detail`, no windows or blocks' means are taken. Pairs that validate need none."""
     most = min(_MAX_CROPS, _MEMORY // (2 * CHANNELS * side**2 * max(1, len(pairs))))
     areas = [(pair.height or 0) * (pair.width or 0) for pair in pairs]
     counts = [1 if arch.working_size else max(1, min(most, area // side**2)) for area in areas]
@@ -126,7 +132,7 @@ def load_samples(
         if arch.working_size:
             smooth = to_uint8(aligned.raw.resized((side, side)).shown()) / 255
             fits = aligned.native and min(map(len, aligned.shared_box)) >= _WINDOW
-            if fits and i < _PAIRS_WITH_WINDOWS:
+            if detail and fits and i < _PAIRS_WITH_WINDOWS:
                 windows[i] = _windows(aligned, smooth, arch.working_size, rng)
                 blocks[i] = _block_means(aligned, smooth)
         for row in range(starts[i], starts[i + 1]):
@@ -151,16 +157,18 @@ def load_samples(
 
 
 def _pixels(aligned: AlignedPair, rows: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:
-    """A result is in its raw picture's space, so the reference counts only as far as that goes."""
-    raw, reference = aligned.raw_at(rows, columns), aligned.reference_at(rows, columns)
-    return [raw, reference if aligned.raw.profile else reference.clip(0, 1)]
+    """The raw picture's, the reference's, and whether the reference shows each.
+
+    A result is in its raw picture's space, so the reference counts only as far as that goes.
+    """
+    raw, (reference, shared) = aligned.raw_at(rows, columns), aligned.overlay(rows, columns)
+    return [raw, reference if aligned.raw.profile else reference.clip(0, 1), shared]
 
 
 def _grid(
     aligned: AlignedPair, rows: np.ndarray, columns: np.ndarray, smooth: np.ndarray | None
 ) -> np.ndarray:
-    raw, reference = _pixels(aligned, rows, columns)
-    shared = aligned.shares(rows, columns)
+    raw, reference, shared = _pixels(aligned, rows, columns)
     reference[~shared] = raw[~shared]
     return np.dstack([raw, reference, raw if smooth is None else smooth, shared])
 
@@ -198,7 +206,7 @@ def _windows(
 ) -> Windows:
     height, width = aligned.size
     crops = [_crop(aligned, _WINDOW, rng) for _ in range(_WINDOWS)]
-    pixels = np.array([_pixels(aligned, *crop) for crop in crops])
+    pixels = np.array([_pixels(aligned, *crop)[:2] for crop in crops])
     raw, reference = torch.from_numpy(pixels).permute(1, 0, 4, 2, 3).contiguous()
     places = [np.dstack(np.meshgrid((x + 0.5) / width, (y + 0.5) / height)) for y, x in crops]
     small = working_copy(torch.tensor(smooth).permute(2, 0, 1)[None].float(), side)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from mixrformer.data.splitting.folds import folds
 from mixrformer.model.architecture import Architecture
+from mixrformer.model.detail import Detail
 from mixrformer.model.picture_model import PictureModel
 from mixrformer.model.stored import StoredModel
 from mixrformer.training.dataset import Samples
@@ -39,6 +40,8 @@ class Plan:
     job: TrainingJob | None
     recipe: Recipe
     """The job's; or, without one, a recipe of no steps."""
+    detail: Detail | None = None
+    """What follows the look where no network is kept."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ def make_plan(
     parent: StoredModel | None,
 ) -> Plan:
     """The network starts from the `parent`'s. Without `validation`, the plan finds its own."""
-    look = _look_of(samples, recipe, seed)
+    look, detail = _look_of(samples, recipe, seed)
     start = _network_of(parent, after_a_look=bool(look)) if parent else None
     if not look:
         # So few pairs that none can validate are all needed, and the last weights are the best.
@@ -70,28 +73,31 @@ def make_plan(
         fold = inner[len(inner) // 2]
         teaching, validation = samples.teaching(fold), samples.of(fold.tests)
     if not validation or _pairs_in(teaching) < _FEWEST_FOR_A_NETWORK:
-        return Plan(samples, look, None, replace(recipe, steps=0))
+        return Plan(samples, look, None, replace(recipe, steps=0), detail)
     alone = _model_of(look, recipe)
     for part in (teaching, validation):
         ignore_local_edits(part.grids, alone)
     recipe = recipe.sized(_pairs_in(teaching, validation), bool(start))
     job = TrainingJob(recipe, seed, teaching.grids, validation.grids, start, look=look)
-    return Plan(samples, look, job, recipe)
+    return Plan(samples, look, job, recipe, detail)
 
 
-def _look_of(samples: Samples, recipe: Recipe, seed: int) -> Weights | None:
+def _look_of(samples: Samples, recipe: Recipe, seed: int) -> tuple[Weights | None, Detail | None]:
+    """The look, and the detail that goes with it."""
     side, enough = recipe.arch.working_size, _pairs_in(samples) >= _FEWEST_FOR_A_NETWORK
     if not side or not (look := fit_look(samples.grids, side, seed, demanding=enough)):
-        return None
+        return None, None
     windows, first = list(samples.windows.values()), _model_of(look.state_dict(), recipe)
-    if not samples.averaged or not (detail := fit_detail(first, windows)):
-        return look.state_dict()
+    detail = fit_detail(first, windows)
     # Noise that the editor took out flattens the curves. Blocks' means have less, but miss the
     # lightest and darkest tones of a fine texture, so the better of the two fits is kept.
-    other = fit_look(samples.averaged.grids, side, seed, demanding=False) or look
-    second = _model_of(other.state_dict(), recipe)
-    error = squared_error(second, fit_detail(second, windows), windows)
-    return (other if error < squared_error(first, detail, windows) else look).state_dict()
+    blocks = samples.averaged if detail else None
+    if blocks and (other := fit_look(blocks.grids, side, seed, demanding=False)):
+        second = _model_of(other.state_dict(), recipe)
+        its_detail = fit_detail(second, windows)
+        if squared_error(second, its_detail, windows) < squared_error(first, detail, windows):
+            return other.state_dict(), its_detail
+    return look.state_dict(), detail
 
 
 def _model_of(look: Weights, recipe: Recipe) -> PictureModel:
@@ -106,8 +112,10 @@ def carry_out(plan: Plan, train: Callable[[TrainingJob], Progress]) -> Learnt:
     share = _share_to_trust(plan.job, progress.best) if plan.job else 0
     arch = plan.recipe.arch if share else _look_alone(plan.recipe)
     weights = (_scaled(progress.best, share) if share else {}) | _named("look", plan.look)
-    model = PictureModel.with_weights(arch, weights)
-    if detail := fit_detail(model, list(plan.samples.windows.values())):
+    detail, windows = plan.detail, list(plan.samples.windows.values())
+    if share:  # The network changes the colours that the detail was fitted after.
+        detail = fit_detail(PictureModel.with_weights(arch, weights), windows)
+    if detail:
         arch, weights = replace(arch, detail=True), weights | _named("detail", detail.state_dict())
     return Learnt(arch, weights, progress, share)
 

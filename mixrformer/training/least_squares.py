@@ -16,7 +16,7 @@ class LeastSquares:
     """Fits `predict(weights, *inputs)`, which gives pixels' colours, to the `targets`.
 
     The inputs have a row for each target. A spring of its `stiffness` draws each weight toward
-    its `rest`, which is at first where it starts.
+    its `rest`, which is at first where it starts. All three may be changed between steps.
     """
 
     def __init__(
@@ -27,7 +27,7 @@ class LeastSquares:
         start: Weights,
         stiffness: Mapping[str, Tensor | float],
     ) -> None:
-        self._predict, self._inputs, self._targets = predict, inputs, targets
+        self._predict, self.inputs, self._targets = predict, inputs, targets
         self._shapes = {name: value.shape for name, value in start.items()}
         self._flat, self._damping = self._flattened(start), _FIRST_DAMPING
         self.rest, self.stiffness = self._named(self._flat), dict(stiffness)
@@ -48,10 +48,10 @@ class LeastSquares:
         def cost(flat: Tensor, errors: Tensor) -> Tensor:
             return trust @ errors.square().sum(1) + springs @ (flat - rest).square()
 
-        rows = (None, *[0] * len(self._inputs))
-        slopes = vmap(jacrev(self._predict), rows)(self.weights, *self._inputs)
+        rows = (None, *[0] * len(self.inputs))
+        slopes = vmap(jacrev(self._predict), rows)(self.weights, *self.inputs)
         jacobian = torch.cat([slope.flatten(2) for slope in slopes.values()], 2)
-        jacobian = (jacobian * ((errors != 0) * trust.sqrt()[:, None])[..., None]).flatten(0, 1)
+        jacobian = jacobian.mul_(((errors != 0) * trust.sqrt()[:, None])[..., None]).flatten(0, 1)
         gradient = jacobian.t() @ (errors * trust.sqrt()[:, None]).flatten()
         gradient = (gradient + springs * (self._flat - rest)).double()
         curvature = (jacobian.t() @ jacobian).double()
@@ -64,7 +64,7 @@ class LeastSquares:
             self._damping *= 5
 
     def _errors(self, flat: Tensor) -> Tensor:
-        return unclipped_errors(self._predict(self._named(flat), *self._inputs), self._targets)
+        return unclipped_errors(self._predict(self._named(flat), *self.inputs), self._targets)
 
     def _flattened(self, weights: Mapping[str, Tensor | float]) -> Tensor:
         shaped = (torch.as_tensor(weights[n]).expand(shape) for n, shape in self._shapes.items())

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mixrformer.data.pairing import examining
-from mixrformer.data.pairing.alignment import Alignment, Lens, pixel_centres
-from mixrformer.data.pairing.views import inside, read_view
+from mixrformer.data.pairing.alignment import Alignment, Lens, inside, pixel_centres
+from mixrformer.data.pairing.views import read_view
 from mixrformer.data.validation.previews import Previews
 from mixrformer.pictures import colour
 from tests.exporting import Geometry, errors, grade, retouched, seabed

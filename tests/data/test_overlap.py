@@ -94,5 +94,5 @@ def test_a_listed_picture_beside_a_teacher_costs_one_of_them(dives, apart, gaps,
     Path("data/d/test.txt").write_text("\n".join(f"{n}.png" for n in range(1, apart + 2)))
     result = dives.validate()
     trial = Trial(None, Params(), result.valid, "", {}, None)
-    tests = [pair for pair in rivals._apart_from_teachers(trial) if pair.split == "test"]
+    tests = rivals._apart_from_teachers(trial, trial.grades.split("test"))
     assert (len(result.gaps), len(tests)) == (gaps, judged)

@@ -90,13 +90,14 @@ def test_a_short_transect_all_trains_and_a_long_one_is_cut_with_gaps():
     assert Counter(splits.values())["train"] > 100
 
 
-def test_once_thirty_scenes_train_new_ones_fill_the_other_splits():
-    ledger = []
-    for count in range(1, 42):
-        ledger, _ = along(range(count), history=ledger)
-    assert [by_place(ledger)[place] for place in range(41)] == (
-        ["train"] * 30 + ["validation"] * 2 + ["test"] * 8 + ["train"]
-    )
+@pytest.mark.parametrize("first", [3, 40])
+def test_every_later_grade_teaches_unless_it_is_listed_or_beside_a_test(first):
+    ledger, _ = along(range(0, 3 * first, 3), 1)
+    before = by_place(ledger)
+    later = {*(place + 1 for place in before), *range(200, 260)}
+    splits = by_place(along([*before, *later], 1, ledger)[0])
+    for place in later:
+        assert splits[place] == ("gap" if before.get(place - 1) == "test" else "train")
 
 
 def test_with_few_grades_only_a_listed_picture_and_its_neighbours_do_not_train():

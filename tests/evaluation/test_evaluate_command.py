@@ -10,6 +10,7 @@ from mixrformer.errors import UserError
 from mixrformer.evaluation.metrics import uiqm
 from mixrformer.evaluation.results import results_in
 from mixrformer.evaluation.sets import folder_pairs
+from mixrformer.evaluation.tables import summarise
 from tests.making import command, make_dive, save, scene
 
 
@@ -73,3 +74,10 @@ def test_a_set_without_references_gets_the_scores_that_need_none(model_file, eng
     expected = np.mean([uiqm(engine(scene(number)[0])) for number in range(3)])
     assert summary.uiqm[0] == pytest.approx(expected, abs=1e-3)
     assert summary.psnr.isna().all()
+
+
+def test_a_burst_counts_once_in_the_mean_as_in_the_interval():
+    scores = {"scene": [0] * 8 + [1, 2], "picture": range(10), "psnr": [30.0] * 8 + [20, 22]}
+    table = pd.DataFrame(scores | {"method": "ours", "ssim": 0.9, "uiqm": 1.0, "uciqe": 0.5})
+    (row,) = summarise(table).itertuples()
+    assert (row.psnr, row.psnr_ci95) == (24, pytest.approx(13.14, abs=0.01))

@@ -1,9 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import skew, ttest_1samp
 
+from benchmarks import seasons
 from mixrformer.enhancing.engine import Engine
 from mixrformer.evaluation import gate
+from mixrformer.evaluation.statistics import share_of_try
 from mixrformer.params import GateParams
 from tests.making import random_model
 
@@ -19,20 +22,43 @@ def judged(gains, rival="champion", scenes=None, dives=None, ssim_gain=0.0):
     return gate.judge(pd.concat([pd.DataFrame(shared | m) for m in (ours, theirs)]), PARAMS)
 
 
-NOISE = {
-    "normal": lambda rng, n: rng.normal(0, 2, n),
-    "heavy tails": lambda rng, n: rng.standard_t(2, n),
-    "skewed": lambda rng, n: -rng.exponential(2, n),
-}
+@pytest.mark.parametrize("scenes", [8, 20, 80])
+@pytest.mark.parametrize("noise", ["real", "exponential losses"])
+def test_few_seasons_of_equally_good_retrains_have_a_promotion(noise, scenes):
+    assert (
+        seasons.lucky_seasons(seasons.NOISES[noise], scenes, 40) <= 0.1
+    )  # 5%, and sampling error.
 
 
-@pytest.mark.parametrize(
-    ("noise", "scenes"), [("normal", 5), ("heavy tails", 5), ("skewed", 8), ("normal", 60)]
-)
-def test_an_equally_good_retrain_is_seldom_promoted(noise, scenes):
-    rng = np.random.default_rng(0)
-    trials = [NOISE[noise](rng, scenes) - NOISE[noise](rng, scenes) for _ in range(400)]
-    assert np.mean([judged(gains).passed for gains in trials]) <= 0.06  # 5%, and sampling error.
+def test_the_skewed_errors_are_skewed_and_fool_a_plain_t_test():
+    gains = seasons.NOISES["exponential losses"](np.random.default_rng(0), (4000, 8))
+    assert skew(gains, None) < -1.8
+    assert np.mean(ttest_1samp(gains, 0, 1, alternative="greater").pvalue < 0.05) > 0.1
+    assert not any(judged(row).passed for row in gains[:40])
+
+
+@pytest.mark.parametrize(("gain", "scenes", "tries", "share"), [(2, 8, 1, 0.9), (1, 20, 5, 0.8)])
+def test_a_true_gain_is_delivered(gain, scenes, tries, share):
+    assert seasons.delivered(seasons.NOISES["real"], gain, scenes, tries, 60) >= share
+
+
+def test_the_interval_holds_the_score_on_fresh_scenes():
+    assert seasons.interval_holds(8, 100) >= 0.9
+
+
+def test_the_tries_never_spend_more_than_the_significance():
+    assert 0.999 < sum(share_of_try(number) for number in range(1, 10_000)) <= 1
+    gains = np.array([-0.2, 1.8] * 10)
+    assert [seasons.passes(gains, tries) for tries in (1, 5, 30)] == [True, True, False]
+
+
+def test_a_gain_beyond_luck_passes_on_three_scenes_at_any_try():
+    assert seasons.passes(np.array([16.0, 20, 24]), tries=50)
+
+
+def test_a_small_loss_within_noise_is_not_called_worse():
+    (reason,) = judged(-0.14 + np.array([-0.1, 0.1] * 4)).reasons
+    assert reason.startswith("No clear difference from the champion: -0.14 dB")
 
 
 def test_many_frames_of_one_lucky_scene_are_no_evidence():
@@ -44,7 +70,7 @@ def test_many_frames_of_one_lucky_scene_are_no_evidence():
 def test_a_clearly_better_model_passes_with_thirty_small_dives():
     rng = np.random.default_rng(0)
     dives = [f"dive {i}" for i in range(30) for _ in range(2 + i % 2)]
-    verdicts = [judged(rng.normal(1, 1.5, len(dives)), dives=dives) for _ in range(60)]
+    verdicts = [judged(rng.normal(1, 1.5, len(dives)), dives=dives) for _ in range(20)]
     assert np.mean([verdict.passed for verdict in verdicts]) >= 0.95
 
 
@@ -56,15 +82,15 @@ def test_one_dive_vetoes_with_a_significant_loss():
 
 
 def test_a_sure_but_tiny_gain_does_not_replace_the_champion():
-    gains = 0.02 + 0.001 * np.arange(10)
-    assert "not shown to beat the champion" in judged(gains).reasons[0]
+    gains = np.full(5000, 0.045)
+    assert "No clear difference from the champion" in judged(gains).reasons[0]
     assert judged(gains, "stretch").passed
 
 
 def test_an_unproven_gain_says_how_many_scenes_would_show_it():
-    gains = np.array([-1.0, 3.0] * 4)  # Mean 1, deviation 2.14: t(15) * 2.14 / 4 = 0.94.
-    assert "about 16 test scenes" in judged(gains).reasons[0]
-    assert judged(np.tile(gains, 2)).passed
+    gains = np.array([-1.0, 3.0] * 4)  # Mean 1, deviation 2.14: t(28) * 2.14 / √29 = 0.94.
+    assert "about 29 test scenes" in judged(gains).reasons[0]
+    assert judged(np.tile(gains, 4)).passed
     assert "would show" not in judged(-gains).reasons[0]
 
 

@@ -1,11 +1,20 @@
 """Tests with real processes and real servers. `make test-long` runs them."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.long.servers import prefect_server
 from tests.making import make_dive
 from tests.processes import shell
 from tests.workspaces import set_params
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent == Path(__file__).parent:
+            item.add_marker("long")
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""A workspace that release 0.3.0 itself made, from this repository's history."""
+"""Workspaces that earlier releases themselves made, from this repository's history."""
 
 import json
 import shutil
@@ -16,19 +16,28 @@ from mixrformer import Enhancer
 from mixrformer.data.manifests import Placement, read_manifest
 from mixrformer.orchestration.servers import free_port
 from tests.long.manual import CHECKOUT
+from tests.looks import graded, photo
 from tests.making import edit, load, make_dive, save, scene
 from tests.processes import kill_group, running, shell, start, wait_until
 from tests.workspaces import assert_results_are_the_champions, contents, git, models, set_params
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    """The environment in which `mixrformer` is 0.3.0."""
-    folder = tmp_path_factory.mktemp("release")
+def installed(commit, folder):
+    """The environment in which `mixrformer` is that of the commit."""
     shell(folder, "git", "clone", "--quiet", CHECKOUT, "source")
-    shell(folder / "source", "git", "checkout", "--quiet", "414c4cd")
+    shell(folder / "source", "git", "checkout", "--quiet", commit)
     shell(folder, "uv", "pip", "install", "--no-deps", "--target", "site", "./source")
     return {"PYTHONPATH": str(folder / "site")}
+
+
+def results():
+    return {name: file for name, file in contents("enhanced").items() if ".graded." not in name}
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    """0.3.0."""
+    return installed("414c4cd", tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture
@@ -60,8 +69,8 @@ def test_it_opens_whole_after_a_killed_migration(old, release, tmp_path):
     assert not Path(".mixrformer/format-2").exists()
     text = shell(old, "mixrformer", "run")
     assert "a retrain is on offer" in text
-    assert (contents("data"), contents("enhanced")) == before
-    assert models() == versions
+    assert (contents("data"), results()) == before
+    assert [{key: now[key] for key in versions[0]} for now in models()] == versions
     adopted = [replace(row, by_seabed=True) for row in splits]
     assert read_manifest(Path("manifests/splits.parquet"), Placement) == adopted
     assert np.array_equal(Enhancer.load()(scene(0)[0]), load("enhanced/reef/raw/0.png"))
@@ -98,3 +107,24 @@ def test_a_schedule_that_a_power_cut_blocked_goes_on_with_its_training(old, rele
         wait_until(lambda: "up to date" in log.read_text())
     assert "Going on from step" in log.read_text()
     assert [version["verdict"] for version in models()] == ["promoted"]
+
+
+def test_a_look_of_0_5_0_stays_when_a_new_dive_gets_its_own(tmp_path, monkeypatch):
+    def add_dive(name, numbers, **taste):
+        for number in numbers:
+            save(Path(f"data/{name}/raw/{number}.png"), photo(number))
+        for number in numbers[:5]:
+            save(Path(f"data/{name}/reference/{number}.png"), graded(photo(number), **taste))
+
+    release, root = installed("bf78f8a", tmp_path), tmp_path / "survey"
+    shell(tmp_path, "mixrformer", "init", root, **release)
+    monkeypatch.chdir(root)
+    add_dive("reef", range(7))
+    assert "Version 1 was promoted" in shell(root, "mixrformer", "run", **release)
+    before = results()
+    assert "a retrain is on offer" in shell(root, "mixrformer", "run")
+    assert (results(), len(models())) == (before, 1)
+
+    add_dive("kelp", range(10, 17), warmth=0.7)
+    assert "The look of dive kelp passes" in shell(root, "mixrformer", "run")
+    assert results().items() > before.items()

@@ -23,8 +23,19 @@ def test_a_model_file_of_each_format(format):
     picture, expected = np.hsplit(load(HERE / f"format-{format}.png"), 2)
     assert gap(picture, expected) > 20
     assert gap(Engine(model)(picture), expected) <= 1
+    model = Engine(model).matching([picture]).model
     assert gap(TorchRunner(model, "cpu")(picture, 1), expected) <= 1
     assert has_twin(stack([fingerprint(resize(picture.copy(), (64, 64)))]), model.seen, 0.99).all()
+
+
+@pytest.mark.parametrize(("name", "version"), [("first-look", 1), ("second-look", 2)])
+def test_a_fitted_look_of_each_version(name, version):
+    model = StoredModel.load(HERE / f"{name}.safetensors")
+    picture, expected = np.hsplit(load(HERE / f"{name}.png"), 2)
+    assert model.arch.look_version == version
+    assert gap(picture, expected) > 20
+    assert gap(Engine(model)(picture), expected) <= 1
+    assert gap(TorchRunner(model, "cpu")(picture, 1), expected) <= 1
 
 
 def test_the_starter_is_small_and_can_start_the_default_recipe():

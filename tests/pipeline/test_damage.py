@@ -103,6 +103,7 @@ def test_a_registry_of_an_older_mlflow_is_upgraded_and_a_newer_one_named(workspa
     assert "pip install --upgrade mlflow" in run(status=1)
 
 
+@pytest.mark.long
 def test_a_deleted_experiment_is_restored(workspace):
     store = registry().store
     store.client.delete_experiment(store.experiment())

@@ -8,7 +8,7 @@ import pytest
 from mlflow.exceptions import MlflowException
 
 from mixrformer.orchestration.servers import free_port
-from mixrformer.promotion import decision
+from mixrformer.promotion import decision, evidence
 from mixrformer.registry import lineage
 from mixrformer.registry.runs import Run
 from mixrformer.registry.versions import Registry
@@ -32,6 +32,7 @@ def failing_once(monkeypatch, owner, name, error, call=1):
     monkeypatch.setattr(owner, name, replacement)
 
 
+@pytest.mark.long
 def test_one_run_and_one_version_survive_a_failure_at_each_step(workspace, monkeypatch):
     set_params(workspace, train={"steps": 30, "start_from": "champion"})
     full = OSError(errno.ENOSPC, "No space left on device")
@@ -67,17 +68,18 @@ def test_files_that_dvc_was_killed_over_are_written_again(workspace):
     assert Path("data.dvc").read_text() == recorded
 
 
+@pytest.mark.long
 def test_a_candidate_is_compared_again_when_the_champion_changes_under_it(
     workspace, monkeypatch, model
 ):
     registry().set_champion(add_version(model, replaced="1"))
     decide, rivals = decision.decide, []
 
-    def with_a_rollback_meanwhile(trial, evidence):
-        rivals.append(evidence.champion.number)
+    def with_a_rollback_meanwhile(trial, found):
+        rivals.append(found.incumbent.version.number)
         if len(rivals) == 1:
             lineage.rollback(registry())
-        return decide(trial, evidence)
+        return decide(trial, found)
 
     monkeypatch.setattr(decision, "decide", with_a_rollback_meanwhile)
     set_params(workspace, train={"steps": 2})
@@ -137,9 +139,10 @@ def test_an_alert_that_was_refused_waits_for_the_next_run(workspace, monkeypatch
     assert [call["message"] for call in heard] == ["a message"]
 
 
+@pytest.mark.long
 def test_prefect_retries_a_task_while_the_store_does_not_answer(workspace, monkeypatch):
     broken_off = MlflowException("API request to x failed with exception Connection broken")
-    failing_once(monkeypatch, decision, "evaluate", broken_off)
+    failing_once(monkeypatch, evidence, "parts_of", broken_off)
     set_params(workspace, train={"steps": 1})
     assert "Version 2 was rejected" in stages("train")
 

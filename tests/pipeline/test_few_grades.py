@@ -13,7 +13,7 @@ from mixrformer.workspace import Workspace
 from tests.exporting import Geometry
 from tests.looks import graded, photo
 from tests.making import command, load, save
-from tests.workspaces import registry, set_params, stages
+from tests.workspaces import contents, registry, set_params, stages
 
 
 def export_five(**settings):
@@ -26,7 +26,11 @@ def raw(number):
     return photo(number, 240, 320)
 
 
-def test_five_grades_are_promoted_once_and_again_only_for_a_better_look(workspace):
+def kelp(number):
+    return (photo(number) * [0.8, 1.2, 1]).clip(0, 255).astype(np.uint8)
+
+
+def test_five_grades_are_promoted_and_a_dive_in_another_taste_gets_its_own_look(workspace):
     for made in ("data", "mlartifacts", ".mixrformer", "manifests", "enhanced"):
         shutil.rmtree(made)
     Path("mlflow.db").unlink()
@@ -49,11 +53,28 @@ def test_five_grades_are_promoted_once_and_again_only_for_a_better_look(workspac
     assert len(Enhancer.load().model.seen) == 5
     assert "mixrformer models" in command("evaluate").text
 
-    set_params(workspace, train={"seed": 1})
-    assert "Version 2 was rejected" in stages("train")
+    first_dive = contents("enhanced/survey")
+    for number in range(10, 16):
+        save(Path(f"data/kelp/raw/{number}.png"), kelp(number))
+    for number in range(10, 14):
+        save(Path(f"data/kelp/reference/{number}.png"), graded(kelp(number), warmth=0.7))
+    text = stages("ingest", "pair", "validate", "train", "enhance")
+    assert "dive kelp are in another taste than those of dive survey" in text
+    assert "The look of dive kelp passes" in text
+    assert "Learning the shared model" not in text
+    assert psnr(load("enhanced/kelp/raw/15.png"), graded(kelp(15), warmth=0.7)) > 36
+    assert contents("enhanced/survey") == first_dive
+    assert Enhancer.load().matching([kelp(20)]).look == "kelp"
+    assert "the look of dive kelp" in command("models", "enhanced/kelp/raw/15.png").text
+    assert "Version 2 came out the same" in command("remake", 2).text
+
+    second_dive = contents("enhanced/kelp")
     export_five(warmth=1.2)
-    assert "Version 3 was promoted" in stages()
+    assert "Version 3 was promoted" in stages("ingest", "pair", "validate", "train", "enhance")
     assert np.mean(Enhancer.load()(raw(6))[..., 0]) > np.mean(graded(raw(6))[..., 0]) + 5
+    assert contents("enhanced/kelp") == second_dive
+    assert "no look for kelp" in command("promote", 1, "--reason", "the first was best").text
+    assert "data/ lacks 5 files" in command("remake", 1).text
 
 
 def test_a_candidate_without_folds_is_never_judged_by_cross_validation(workspace):
@@ -61,6 +82,6 @@ def test_a_candidate_without_folds_is_never_judged_by_cross_validation(workspace
     fixed = Trial.of(Workspace.around())
     set_params(workspace, gate={"min_test_scenes": 9})
     crossed = Trial.of(Workspace.around())
-    assert (len(fixed.folds), len(crossed.folds)) == (0, 5)
+    assert (len(fixed.grades.folds), len(crossed.grades.folds)) == (0, 5)
     assert fixed.earlier_run()
     assert not crossed.earlier_run()

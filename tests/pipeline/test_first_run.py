@@ -38,7 +38,7 @@ def test_mlflow_has_the_whole_story(workspace, tmp_path):
         ["candidate", "input", "starter", "stretch"], 8
     )
     assert load(next(files.glob("panels/1_*"))).shape == (96, 3 * 128, 3)
-    first = load(f"data/{Trial.of(Workspace.around()).split('test')[0].raw}")
+    first = load(f"data/{Trial.of(Workspace.around()).grades.split('test')[0].raw}")
     assert psnr(resize(load(files / "samples.jpg")[:300, :400], (96, 128)), first) > 30
     assert "mixrformer" not in (files / "model/requirements.txt").read_text()
     # The gate scored what users get.

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 
 from mixrformer.orchestration.servers import free_port
 from tests.processes import answers, kill_group, running, wait_until
 from tests.workspaces import assert_results_are_the_champions, run, runs, set_params
 
 
+@pytest.mark.long
 def test_a_run_that_is_killed_in_training_goes_on_and_leaves_no_server(workspace, tmp_path):
     """On Prefect's bare server, whose history is damaged, and behind a proxy that is not there."""
     set_params(workspace, train={"steps": 30, "start_from": "champion"})
@@ -37,6 +39,7 @@ def test_a_run_that_is_killed_in_training_goes_on_and_leaves_no_server(workspace
     assert_results_are_the_champions()
 
 
+@pytest.mark.long
 def test_a_schedule_that_is_killed_in_a_tick_goes_on_and_refuses_other_sites(workspace, tmp_path):
     port, log = free_port(), tmp_path / "log"
     command = "mixrformer", "schedule", "--every", "1h", "--port", port

@@ -8,6 +8,8 @@ import pytest
 
 from mixrformer.orchestration import migration
 from mixrformer.orchestration.creation import FORMAT_MARK, template
+from mixrformer.promotion.trial import Trial
+from mixrformer.workspace import Workspace
 from tests.making import command, make_dive
 from tests.workspaces import contents, dvc, git, link_dive, models, run, stale
 
@@ -47,11 +49,23 @@ def test_only_twins_leave_the_cache_and_last_copies_are_named(old):
     assert "upgraded" not in run()
 
 
+def test_files_without_dives_gain_them_and_nothing_is_made_again(workspace):
+    params, results = Path("params.yaml").read_text(), contents("enhanced")
+    for upgrade in (lambda: dvc("repro", "--force", "ingest"), run):
+        Path("params.yaml").write_text(params.partition("# What is special")[0])
+        Path("dvc.yaml").write_text(template("dvc.yaml").replace("      - dives\n", ""))
+        upgrade()
+        assert Path("params.yaml").read_text() == params
+        assert Path("dvc.yaml").read_text() == template("dvc.yaml")
+    assert (stale(), len(models()), contents("enhanced")) == (set(), 1, results)
+
+
 def test_old_commits_and_experiments_delete_nothing(old, tmp_path):
     link_dive("wreck", tmp_path / "disk")
     assert dvc("repro") == 0  # No command of ours is needed.
     make_dive(Path("data/new"), [40], reference=None)
-    Path("data/reef/reference/0.png").unlink()
+    taught = Trial.of(Workspace.around()).grades.teachers[0]  # A test's loss would cost five folds.
+    Path("data", taught.reference).unlink()
     dives = contents("data")
     for bring_back in (
         lambda: git("checkout", "."),

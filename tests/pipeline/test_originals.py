@@ -65,7 +65,8 @@ def test_an_unplugged_disk_stops_the_run_until_its_dive_is_dropped(workspace, tm
     assert (contents("enhanced"), len(runs())) == (results, 1)
 
     shutil.rmtree("data/reef") if left == "links to files" else Path("data/reef").unlink()
-    assert "enhanced/reef/raw/0.png is an orphan" in run()
+    run()
+    assert "enhanced/reef/raw/0.png is an orphan" in Path("reports/results.txt").read_text()
     assert contents("enhanced") == results
 
 

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from mixrformer.data.manifests import Placement
+from mixrformer.data.splitting.ledger import read_ledger, write_ledger
 from mixrformer.orchestration.yaml_files import read_yaml
+from mixrformer.workspace import Workspace
 from tests.making import command, make_dive, save, scene
 from tests.processes import shell
 from tests.workspaces import contents, dvc, git, link_dive
@@ -51,6 +54,15 @@ def test_a_clone_follows_the_team_and_neither_keeps_a_second_copy(clone):
     assert contents(clone / "data") == contents("data")
     assert not (clone / "data/wreck é").exists()
     assert contents(".dvc/cache") == contents(clone / ".dvc/cache") == {}
+
+
+def test_a_clone_without_splits_gets_the_teams(clone):
+    splits = [Placement("a", b"print", None, None, "a", "test")]
+    write_ledger(Workspace(Path.cwd()), splits)
+    make_dive(Path("data/reef"), [5])
+    share()
+    take()
+    assert read_ledger(Workspace(clone)) == splits
 
 
 def test_a_pull_changes_nothing_that_a_person_put_there(clone):

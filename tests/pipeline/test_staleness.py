@@ -4,6 +4,8 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 import mixrformer
 from mixrformer import stages
 from mixrformer.promotion import trial
@@ -54,6 +56,7 @@ def test_a_parameter_that_is_edited_during_its_stage_counts(workspace, monkeypat
     assert_results_are_the_champions()
 
 
+@pytest.mark.long
 def test_new_code_is_seen_and_only_offers_a_retrain(workspace, tmp_path, monkeypatch):
     release = shutil.copytree(Path(mixrformer.__file__).parent, tmp_path / "mixrformer")
     monkeypatch.setattr(mixrformer, "__file__", str(release / "__init__.py"))
@@ -73,6 +76,7 @@ def test_new_code_is_seen_and_only_offers_a_retrain(workspace, tmp_path, monkeyp
     assert "on offer" not in run()
 
 
+@pytest.mark.long
 def test_a_newer_starter_is_only_offered(workspace, monkeypatch, model_file):
     registry().set_champion(None)
     assert "With the starter model: 27 files enhanced" in run()

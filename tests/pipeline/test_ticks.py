@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from mixrformer import survey
 from mixrformer.data.inventory import Inventory
-from mixrformer.enhancing import batch
 from mixrformer.errors import UserError
 from mixrformer.orchestration.schedule import timetable
 from mixrformer.registry import lineage
@@ -87,14 +87,14 @@ def test_a_users_own_stage_runs_last_and_prefect_shows_its_log(workspace, no_wai
 
 def test_a_rollback_while_a_tick_enhances_is_followed(workspace, monkeypatch, model, no_waiting):
     make_champion(model)
-    enhance_files = batch.enhance_files
+    enhance_files = survey.enhance_files
 
     def with_a_rollback(*arguments):
         lineage.rollback(registry())
         return enhance_files(*arguments)
 
     with monkeypatch.context() as meanwhile:
-        meanwhile.setattr(batch, "enhance_files", with_a_rollback)
+        meanwhile.setattr(survey, "enhance_files", with_a_rollback)
         assert tick(workspace) == "Completed"
     assert stale()
     assert tick(workspace) == "Completed"

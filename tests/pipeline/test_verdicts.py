@@ -36,6 +36,7 @@ def test_a_diverged_training_promotes_nothing(workspace):
     assert [version.number for version in registry().versions()] == [1]
 
 
+@pytest.mark.long
 def test_a_candidate_with_nan_weights_is_rejected(workspace, monkeypatch):
     export = teaching.with_graph
 
@@ -49,6 +50,7 @@ def test_a_candidate_with_nan_weights_is_rejected(workspace, monkeypatch):
     assert registry().champion_number() == 1
 
 
+@pytest.mark.long
 def test_a_better_child_is_promoted_and_a_rollback_is_not_undone(workspace):
     make_dive(Path("data/new"), range(30, 34))
     trained = next(
@@ -64,11 +66,12 @@ def test_a_better_child_is_promoted_and_a_rollback_is_not_undone(workspace):
     assert {bytes(row) for row in parent.seen} < {bytes(row) for row in child.seen}
 
     assert "Version 1 is the champion again" in command("rollback").text
-    assert "Nothing new to train" in stages("train")
+    assert "Nothing new to train. Version 2 was rolled back" in stages("train")
     assert registry().champion_number() == 1
     assert command("rollback").status == 1
 
 
+@pytest.mark.long
 def test_pictures_a_model_trained_on_never_count_until_a_new_lineage(workspace):
     """With the splits lost and twins of the training pictures listed for the test."""
     learnt = [p for p in read_manifest(Path("manifests/valid.parquet"), Pair) if p.split == "train"]
@@ -95,9 +98,12 @@ def test_pictures_a_model_trained_on_never_count_until_a_new_lineage(workspace):
     assert "splits lost" in runs()[-1].data.tags["new_lineage"]
 
     set_params(workspace, train={"steps": 1, "start_from": "scratch"})  # The request is used up.
-    assert "worse than the champion" in stages("train")
+    text = stages("train")
+    assert "Version 3 was rejected" in text
+    assert "the champion: " in text
 
 
+@pytest.mark.long
 def test_the_demo_model_retires_when_real_pictures_arrive_and_never_returns(workspace):
     for made in ("data", "mlartifacts", ".mixrformer", "manifests"):
         shutil.rmtree(made)
@@ -126,19 +132,22 @@ def test_the_starter_is_left_out_where_it_has_seen_the_test_pictures(workspace, 
     from mixrformer.data.fingerprints import stack
     from mixrformer.model.stored import STARTER, StoredModel
     from mixrformer.promotion import rivals
+    from mixrformer.promotion.incumbent import Incumbent
+    from mixrformer.promotion.parts import Part
     from mixrformer.promotion.trial import Trial
     from mixrformer.workspace import Workspace
 
     set_params(workspace, train={"start_from": "starter"})
     trial = Trial.of(Workspace.around())
-    assert rivals.starting_point(trial, rivals.find_rivals(trial))[1] == "starter"
-    seen = stack([pair.fingerprint for pair in trial.split("test")[:3]])
+    setting = trial, Incumbent.of(trial, trial.rival()), Part(None, trial.grades)
+    assert rivals.starting_point(*setting, rivals.find_rivals(*setting))[1] == "starter"
+    seen = stack([pair.fingerprint for pair in trial.grades.split("test")[:3]])
     replace(StoredModel.load(STARTER), seen=seen).save(Path("starter"))
     monkeypatch.setattr(rivals, "STARTER", Path("starter"))
-    field = rivals.find_rivals(trial)
+    field = rivals.find_rivals(*setting)
     assert (list(field.models), len(field.tests)) == (["champion"], 8)
     assert "has seen 3 of the 8" in field.notes[0]
-    assert rivals.starting_point(trial, field)[1] == "scratch"
+    assert rivals.starting_point(*setting, field)[1] == "scratch"
 
 
 def test_the_paper_recipe_logs_both_loss_terms(workspace):

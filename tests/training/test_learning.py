@@ -64,6 +64,11 @@ def test_five_grades_with_local_edits_teach_their_look(balance):
     assert score(result, lambda raw: graded(raw, balance)) > 38
 
 
+def test_one_odd_grade_among_five_does_not_sway_the_look():
+    pairs = [(photo(n), graded(photo(n), warmth=1.5 if n == 2 else 1)) for n in range(5)]
+    assert score(learnt(samples(pairs)), graded) > 38
+
+
 def test_tuning_at_random_teaches_no_rule_and_tuning_by_content_does():
     torch.manual_seed(0)
     statistics = 0.2 * torch.randn(7, 1, 8).expand(-1, 3, -1)

@@ -171,6 +171,7 @@ def test_muon_matches_torchs():
     assert (ours - theirs).norm() < 0.03 * theirs.norm()  # torch's works in bfloat16.
 
 
+@pytest.mark.long
 def test_two_processes_reach_the_weights_of_one(task, tmp_path):
     reports = []
     arguments = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()}"

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from mixrformer.data.layout import folded, place_of
+from mixrformer.data.layout import place_of
 from mixrformer.pictures.kinds import file_and_time, is_frame
+from mixrformer.text import folded
 
 
 class Names:

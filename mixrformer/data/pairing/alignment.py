@@ -12,6 +12,7 @@ from numpy.polynomial.polynomial import polyval
 from mixrformer.data.manifests import Pair
 
 NOWHERE = -1.0
+_FINEST_TRIM = 256  # A box is trimmed by about one part in this many at a time.
 Places = tuple[np.ndarray, np.ndarray]
 
 
@@ -113,3 +114,22 @@ def pixel_centres(height: int, width: int) -> Places:
     """(1, width) and (height, 1), which broadcast to the picture's grid."""
     x, y = ((np.arange(side, dtype=np.float32) + 0.5) / side for side in (width, height))
     return x[None], y[:, None]
+
+
+def inside(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Whether each place lies in the picture."""
+    return (x >= 0) & (x <= 1) & (y >= 0) & (y <= 1)
+
+
+def inner_box(mask: np.ndarray) -> tuple[slice, slice]:
+    """A large rectangle within the mask: the emptiest edge is trimmed until all four are full."""
+    top, bottom, left, right = 0, len(mask), 0, mask.shape[1]
+    step = max(1, len(mask) // _FINEST_TRIM)
+    while (box := mask[top:bottom, left:right]).size:
+        filled = [edge.mean() for edge in (box[0], box[-1], box[:, 0], box[:, -1])]
+        if min(filled) == 1:
+            break
+        edge = int(np.argmin(filled))
+        top, bottom = top + step * (edge == 0), bottom - step * (edge == 1)
+        left, right = left + step * (edge == 2), right - step * (edge == 3)
+    return np.s_[top:bottom, left:right]

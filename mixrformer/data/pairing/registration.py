@@ -11,9 +11,9 @@ import numpy as np
 
 from mixrformer.data.features import agreeing, find_features, grey_of, matched, shrunk, texture
 from mixrformer.data.pairing import fitting
-from mixrformer.data.pairing.alignment import Alignment, Lens, pixel_centres
+from mixrformer.data.pairing.alignment import Alignment, Lens, inside, pixel_centres
 from mixrformer.data.pairing.borders import border_of, flat_areas
-from mixrformer.data.pairing.views import inside, warped
+from mixrformer.data.pairing.views import warped
 
 _PATCH = 21  # Pixels a side.
 _GRID = 32  # Patches along the longer side.

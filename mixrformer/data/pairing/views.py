@@ -8,7 +8,7 @@ import numpy as np
 
 from mixrformer.data.features import shrunk
 from mixrformer.data.fingerprints import THUMBNAIL
-from mixrformer.data.pairing.alignment import Alignment, pixel_centres
+from mixrformer.data.pairing.alignment import Alignment, inner_box, inside, pixel_centres
 from mixrformer.pictures.kinds import is_frame
 from mixrformer.pictures.levels import resize, to_uint8
 from mixrformer.pictures.photo import Photo
@@ -35,36 +35,19 @@ def warped(pixels: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return cv2.remap(pixels, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def inside(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return (x >= 0) & (x <= 1) & (y >= 0) & (y <= 1)
-
-
 def shared_thumbnails(
     raw: np.ndarray, reference: np.ndarray, alignment: Alignment
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """A thumbnail of each, of a large rectangle of the raw picture that both show."""
     side = 8 * THUMBNAIL
     u, v = alignment.locate(*pixel_centres(side, side))
-    box = _inner_box(inside(u, v))
+    box = inner_box(inside(u, v))
     if min(u[box].shape) < THUMBNAIL // 2:
         return None
     ours = cv2.resize(raw, (side, side), interpolation=cv2.INTER_AREA)[box]
     graded = warped(shrunk(reference, 2 * max(u[box].shape)), u[box], v[box])
     size = THUMBNAIL, THUMBNAIL
     return resize(np.ascontiguousarray(ours), size), resize(graded, size)
-
-
-def _inner_box(mask: np.ndarray) -> tuple[slice, slice]:
-    """Trims the emptiest edge until nothing is missing."""
-    top, bottom, left, right = 0, len(mask), 0, mask.shape[1]
-    while (box := mask[top:bottom, left:right]).size:
-        filled = [edge.mean() for edge in (box[0], box[-1], box[:, 0], box[:, -1])]
-        if min(filled) == 1:
-            break
-        edge = int(np.argmin(filled))
-        top, bottom = top + 2 * (edge == 0), bottom - 2 * (edge == 1)
-        left, right = left + 2 * (edge == 2), right - 2 * (edge == 3)
-    return np.s_[top:bottom, left:right]
 
 
 def _without_padding(pixels: np.ndarray, photo: Photo) -> np.ndarray:

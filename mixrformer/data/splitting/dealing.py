@@ -1,4 +1,4 @@
-"""Giving new scenes their split: test stretches with gaps, or with few grades, all to training."""
+"""The splits of the first grades: test stretches with gaps, or with few, all to training."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from mixrformer.data.manifests import GAP, SPLITS, TEST, TRAIN, VALIDATION
 from mixrformer.params import PairParams
 
-_ENOUGH_TEACHERS = 30  # With this many training scenes apart, new ones may begin a test split.
 _STRETCH = 4  # Test scenes in a row. Longer stretches waste fewer gaps, and sample fewer places.
 
 
@@ -33,8 +32,7 @@ def deal(
     minimum = minimum_scenes(min_tests)
     dealt = _fixed_split(scenes, split_of, params, minimum)
     have = Counter(dealt.get(name) or split_of[name] for name in scenes)
-    teachers = [scene for name, scene in scenes.items() if split_of.get(name) == TRAIN]
-    if all(have[name] >= minimum[name] for name in SPLITS) or _apart(teachers) >= _ENOUGH_TEACHERS:
+    if all(have[name] >= minimum[name] for name in SPLITS):
         return dealt
     return dict.fromkeys(dealt, TRAIN)
 
@@ -107,12 +105,3 @@ def _stretches(
 def _spread(scenes: list[str], count: int) -> set[str]:
     count = min(count, len(scenes))
     return {scenes[(2 * i + 1) * len(scenes) // (2 * count)] for i in range(count)}
-
-
-def _apart(scenes: list[Scene]) -> int:
-    """About the most of them that share no seabed with each other."""
-    chosen: set[str] = set()
-    for scene in sorted(scenes, key=lambda scene: (len(scene.neighbours), scene.name)):
-        if not scene.neighbours & chosen:
-            chosen.add(scene.name)
-    return len(chosen)

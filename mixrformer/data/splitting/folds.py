@@ -1,4 +1,4 @@
-"""Cross-validation for few grades: each scene tests a model that never saw its seabed."""
+"""Cross-validation: each scene tests a model that never saw its seabed."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,12 +8,15 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
-from mixrformer.data.manifests import TEST, Pair
+from mixrformer.data.manifests import TEST, TRAIN, Pair
 from mixrformer.data.splitting.seabed import share_apart
+from mixrformer.files import digest
 
 FEWEST_SCENES = 3
 """With fewer scenes that can be held out, there is no cross-validation."""
 _LEAST_SHARE = 0.08  # Of a picture, for it to teach.
+_ONE_IN = 5  # Of the stretches, for a single fold.
+_STRETCH_SECONDS = 90  # A longer stretch costs a fold fewer teachers at its ends.
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,43 @@ def folds(pairs: Sequence[Pair], most: int = 5) -> list[Fold]:
     if len(scenes) < FEWEST_SCENES:
         return _folds_within_pictures(pairs, most)
     found = []
-    for numbers in np.array_split(np.arange(len(scenes)), min(most, len(scenes))):
-        held_out = [scenes[number] for number in numbers]
+    for held_out in _shared_out(scenes, min(most, len(scenes))):
         while not (teachers := _teachers(pairs, [pair for scene in held_out for pair in scene])):
             held_out.pop()
         names = {scene[0].scene for scene in held_out}
         found.append(Fold([pair for pair in pairs if pair.scene in names], teachers))
     return found
+
+
+def _shared_out(scenes: list[list[Pair]], count: int) -> list[list[list[Pair]]]:
+    """Each fold's scenes: a run of each dive's. A fold with a whole dive could not learn it."""
+    dives = defaultdict(list)
+    for scene in scenes:
+        dives[scene[0].dive].append(scene)
+    shares: list[list[list[Pair]]] = [[] for _ in range(count)]
+    for own in dives.values():
+        runs = np.array_split(np.arange(len(own)), count)
+        for share, numbers in zip(sorted(shares, key=len), runs, strict=True):
+            share += [own[number] for number in numbers]
+    return shares
+
+
+def single_fold(pairs: Sequence[Pair], fewest_scenes: int) -> list[Fold]:
+    """About a fifth of the late scenes, for the cost of one more training; or else nothing.
+
+    A scene stays in it as the grades grow, so the champion's fold has not learnt it either.
+    """
+    pairs = [pair for pair in _outside_the_test_split(pairs) if pair.split == TRAIN]
+    scenes = [s for s in _scenes(pairs) if all(p.late for p in s) and _is_in_the_fifth(s[0])]
+    names = {scene[0].scene for scene in scenes}
+    tests = [pair for pair in pairs if pair.scene in names]
+    teachers = _teachers(pairs, tests)
+    return [Fold(tests, teachers)] if teachers and len(scenes) >= fewest_scenes else []
+
+
+def _is_in_the_fifth(pair: Pair) -> bool:
+    stretch = pair.scene if pair.captured_at is None else pair.captured_at // _STRETCH_SECONDS
+    return int(digest(stretch), 16) % _ONE_IN == 0
 
 
 def _folds_within_pictures(pairs: Sequence[Pair], most: int) -> list[Fold]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from mixrformer import backups, events
-from mixrformer.data.manifests import Placement, read_manifest, write_manifest
+from mixrformer.data.manifests import Pair, Picture, Placement, read_manifest, write_manifest
 from mixrformer.errors import UserError
 from mixrformer.workspace import Workspace
 
@@ -34,3 +35,19 @@ def read_ledger(workspace: Workspace) -> list[Placement]:
 def write_ledger(workspace: Workspace, placements: Sequence[Placement]) -> None:
     write_manifest(workspace.manifest("splits"), Placement, placements)
     backups.back_up(workspace, workspace.manifest("splits"))
+
+
+def following(
+    ledger: Sequence[Placement], used: Sequence[Pair], pictures: Sequence[Picture]
+) -> list[Placement]:
+    """The ledger, with each raw picture in the split in which a model has `used` it."""
+    rows = {row.sha256: row for row in ledger}
+    cameras = {picture.sha256: picture.camera for picture in pictures}
+    first_of_scene: dict[str | None, str] = {}
+    for pair in used:
+        assert pair.raw_sha256 and pair.fingerprint and pair.split
+        sha256, scene = pair.raw_sha256, first_of_scene.setdefault(pair.scene, pair.raw_sha256)
+        new = Placement(sha256, pair.fingerprint, cameras.get(sha256), pair.captured_at, scene, "")
+        row = rows.get(sha256, new)
+        rows[sha256] = replace(row, split=pair.split, by_seabed=True, late=pair.late)
+    return list(rows.values())

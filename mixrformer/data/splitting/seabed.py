@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mixrformer.data.manifests import Pair
-from mixrformer.data.pairing.alignment import Alignment, pixel_centres
+from mixrformer.data.pairing.alignment import Alignment, inside, pixel_centres
 
 _MARGIN = 0.06  # Of a side. The links know nothing of the lens, or of parallax.
 
@@ -27,6 +27,5 @@ def shows_seabed_of(tests: Sequence[Pair], pair: Pair, x: np.ndarray, y: np.ndar
 def share_apart(pair: Pair, tests: Sequence[Pair]) -> float:
     """The share of the raw picture that is graded, and that none of `tests` shows."""
     x, y = pixel_centres(24, 24)
-    u, v = Alignment.of(pair).locate(x, y)
-    graded = np.maximum(abs(u - 0.5), abs(v - 0.5)) < 0.5
+    graded = inside(*Alignment.of(pair).locate(x, y))
     return float(np.mean(graded & ~shows_seabed_of(tests, pair, x, y)))

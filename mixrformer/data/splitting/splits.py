@@ -1,6 +1,7 @@
 """Splitting scenes into training, validation and test, so that no test shares seabed with the rest.
 
-What has trained never tests, and what tests keeps testing.
+What has trained never tests, and what tests keeps testing. The splits are drawn once: a later
+grade teaches, unless test.txt lists it or it shares seabed with a test scene.
 """
 
 from bisect import bisect_left
@@ -53,7 +54,7 @@ def split_pairs(
 
     def placed(row: Pair) -> Pair:
         at, conflict = splits.placements[str(row.raw_sha256)], splits.conflicts.get(str(row.raw))
-        return replace(row, scene=at.scene, split=at.split, conflict=conflict)
+        return replace(row, scene=at.scene, split=at.split, conflict=conflict, late=at.late)
 
     return [placed(row) if row.raw in good else row for row in rows], [*splits.placements.values()]
 
@@ -110,13 +111,20 @@ def split(
         )
         for name, pictures in members.items()
     }
-    split_of |= deal(scenes, split_of, params, min_test_scenes)
+    late = set()
+    if any(split_of.get(scene) == TRAIN for scene in members):
+        late = {name for name in scenes.keys() - split_of.keys() if not scenes[name].fixed}
+        split_of = dict.fromkeys(scenes, TRAIN) | split_of
+    else:
+        split_of |= deal(scenes, split_of, params, min_test_scenes)
 
     placements = {}
     for row in sorted((*history, *new.values()), key=lambda row: row.sha256):
         scene = scene_of[row.sha256]
         own = row.split if row.split in SPLITS else split_of[scene]
-        placements[row.sha256] = replace(row, scene=scene, split=own, by_seabed=True)
+        placements[row.sha256] = replace(
+            row, scene=scene, split=own, by_seabed=True, late=row.late or scene in late
+        )
     conflicts = {}
     for scene, pictures in members.items():
         tainted = _borders_on_taught(scene, neighbours, split_of)

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from mixrformer.data.manifests import Pair, Picture
-from mixrformer.data.pairing.alignment import Alignment, pixel_centres
+from mixrformer.data.pairing.alignment import Alignment, inside, pixel_centres
 from mixrformer.data.pairing.examining import Examiner
-from mixrformer.data.pairing.views import inside, warped
+from mixrformer.data.pairing.views import warped
 from mixrformer.pages import data_url
 from mixrformer.pictures.levels import fitted, resize
 

@@ -1,7 +1,7 @@
 """The `validate` stage: put the pairs to the expectations, and split those that pass."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -39,7 +39,7 @@ class Validation:
     gaps: list[Pair]
     """Sound pairs that neither test nor teach, as they share seabed with a test scene."""
     skipped: list[Pair]
-    """Those that a pairs.txt leaves out."""
+    """Those that a pairs.txt or params.yaml leaves out."""
     unreadable: list[Picture]
     outcomes: list[Outcome]
     notes: list[str]
@@ -51,8 +51,14 @@ class Validation:
 
 
 def validate(
-    pictures: Sequence[Picture], rows: Sequence[Pair], ledger: Sequence[Placement], params: Params
+    pictures: Sequence[Picture],
+    rows: Sequence[Pair],
+    ledger: Sequence[Placement],
+    params: Params,
+    left_out: Container[str] = (),
 ) -> Validation:
+    """The grades of the dives that are `left_out` neither teach nor test."""
+    rows = [replace(r, ruling=SKIP) if r.reference and r.dive in left_out else r for r in rows]
     (readable,) = run_suite("files", expectations.file_checks(), _frame(Picture, pictures))
     references = _frame(Pair, rows).dropna(subset="reference")
     references = references[references.ruling != SKIP]

@@ -1,0 +1,126 @@
+"""Filling a workspace's `enhanced/`: each dive by its own version, look and parameters."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from mixrformer import events
+from mixrformer.data.cache import FILE_NAME, Cache
+from mixrformer.data.ingest.describing import content_hash
+from mixrformer.data.inventory import Inventory
+from mixrformer.data.layout import RAW, place_of
+from mixrformer.data.manifests import Pair
+from mixrformer.enhancer import Enhancer, kept_starter, model_with_id
+from mixrformer.enhancing.batch import Tally, enhance_files
+from mixrformer.enhancing.graded_copies import copies_made, copy_grades, wanted_copies
+from mixrformer.enhancing.jobs import Job, job_for, without_clashes
+from mixrformer.enhancing.looks import dive_in_words, in_words, known_as, waters_by_dive
+from mixrformer.enhancing.records import DIGEST_LENGTH
+from mixrformer.enhancing.renames import follow_renames
+from mixrformer.enhancing.results import Options
+from mixrformer.errors import UserError
+from mixrformer.model.stored import StoredModel
+from mixrformer.pictures.kinds import is_frame, is_video
+from mixrformer.registry import opened_registry
+from mixrformer.registry.snapshot import champion_version
+from mixrformer.workspace import Workspace
+
+
+class Survey:
+    def __init__(self, workspace: Workspace, rows: Sequence[Pair]) -> None:
+        """`rows` are those of `pairs.parquet`."""
+        self._workspace, self._rows, self._params = workspace, rows, workspace.params()
+        inventory = Inventory.take(workspace.data)
+        videos = [file.as_posix() for file in inventory.files if is_video(file)]
+        self._paths = [row.raw for row in rows if row.raw and not is_frame(row.raw)]
+        self._paths += [video for video in videos if place_of(video).role == RAW]
+        self._dives = self._params.of_dives(inventory.dives)
+        self._waters = waters_by_dive(rows)
+        self._loaded, self.engine_for = cache(self._load), cache(self._engine_for)
+
+    def _engine_for(self, dive: str) -> Enhancer:
+        """For a dive of videos alone that the model does not know, each video finds its match."""
+        freeze = self._dives[dive].freeze
+        try:
+            whole = self._loaded(freeze or champion_version(self._workspace) or "starter")
+        except UserError as error:
+            if not freeze:
+                raise
+            raise UserError(f"params.yaml: dives.{dive}.freeze: {error}") from None
+        if dive in self._waters:
+            return whole.for_waters(self._waters[dive], dive)
+        return whole.with_look(dive) if dive in whole.model.dives else whole
+
+    def enhance(self) -> tuple[list[str], list[str]]:
+        """Returns a line on each file that failed, and on each that was kept or is an orphan."""
+        workspace, jobs = self._workspace, self._jobs()
+        groups = self._grouped(jobs)
+        workspace.enhanced.mkdir(exist_ok=True)
+        copies = wanted_copies(self._rows, self._params.pair.min_match)
+        kept, failures = copy_grades(workspace, copies)
+        others = [workspace.enhanced / path for path in {*copies, *copies_made(workspace)}]
+        orphans = follow_renames(workspace.enhanced, jobs, others)
+        options = Options(
+            originals={job.source_hash[:DIGEST_LENGTH]: job.source for job in jobs},
+            earlier_model=cache(partial(model_with_id, workspace)),
+        )
+        tallies: dict[str, Tally] = defaultdict(Tally)
+        for dive, own in groups:
+            engine, special = self.engine_for(dive), self._dives[dive]
+            chosen = replace(options, transect=special.transect, frozen=bool(special.freeze))
+            name = engine.described + (", for frozen dives" if special.freeze else "")
+            tallies[name].add(enhance_files(own, engine, chosen))
+        for name, tally in tallies.items():
+            events.message(f"With {name}: {tally}. The results are in enhanced/.")
+            failures += tally.failures
+            kept += tally.edits
+        return failures, kept + orphans
+
+    def folds_of(self, look: StoredModel) -> list[StoredModel]:
+        """The models that cross-validated it; none, if the registry has lost them."""
+        if files := look.facts.get("folds"):
+            with suppress(UserError), opened_registry(self._workspace) as registry:
+                return [registry.read_run(look.facts["run"], f, StoredModel.load) for f in files]
+        return []
+
+    def _load(self, version: str | int) -> Enhancer:
+        strength = self._params.enhance.strength
+        if version == "starter":
+            return kept_starter(self._workspace, strength)
+        return Enhancer.load(version, strength, workspace=self._workspace.root)
+
+    def _jobs(self) -> list[Job]:
+        def hashed_job(path: str) -> Job:
+            job = job_for(data / path, self._workspace.enhanced / path)
+            with suppress(OSError):  # It is named when its turn comes.
+                return replace(job, source_hash=content_hash(data, path, known))
+            return job
+
+        data, paths = self._workspace.data, self._paths
+        with Cache(self._workspace.state(FILE_NAME)) as known:
+            hashed = events.progress(map(hashed_job, paths), "Looking at originals", len(paths))
+            return without_clashes(list(hashed))
+
+    def _grouped(self, jobs: Sequence[Job]) -> list[tuple[str, list[Job]]]:
+        """The jobs of dives that are all enhanced alike, with one of those dives."""
+        by_dive = defaultdict(list)
+        for job in jobs:
+            path = job.source.relative_to(self._workspace.data).as_posix()
+            by_dive[place_of(path).dive].append(job)
+        groups: dict[object, tuple[str, list[Job]]] = {}
+        matches = []
+        for dive, own in by_dive.items():
+            engine, special = self.engine_for(dive), self._dives[dive]
+            way = special.freeze, special.transect, engine.model.id, engine.own_look
+            groups.setdefault(way, (dive, []))[1].extend(own)
+            waters = self._waters.get(dive, np.empty(0))
+            if engine.whole.looks and engine.look and not known_as(engine.whole, waters, dive):
+                matches.append(f"{dive_in_words(dive)}: {in_words(engine.own_look)}")
+        if matches:
+            events.message("Dives that have no look get their best match:")
+            events.listing(matches, "matched likewise")
+        return list(groups.values())
