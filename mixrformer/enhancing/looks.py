@@ -48,10 +48,13 @@ def best_look(model: StoredModel, waters: np.ndarray, dive: str | None = None) -
 def known_as(model: StoredModel, waters: np.ndarray, dive: str) -> str | None:
     """The name that this dive had when the model was made. Its very pictures tell of a rename."""
     found = {water.tobytes() for water in waters}
-    shares = {
-        name: np.mean([water.tobytes() in found for water in known])
-        for name, known in model.dives.items()
-    }
+
+    def share_of(name: str) -> float:
+        return float(np.mean([water.tobytes() in found for water in model.dives[name]]))
+
+    if dive in model.dives and share_of(dive) >= 0.5:  # As a rule; and no other need be tried.
+        return dive
+    shares = {name: share_of(name) for name in model.dives}
     former = max(shares, key=shares.__getitem__, default=dive)
     if shares.get(former, 0) > max(2 * shares.get(dive, 0), _FEW_IN_COMMON):
         return former
