@@ -121,6 +121,7 @@ def test_unfit_references_skip_the_training_and_new_pictures_are_still_enhanced(
     assert "unfit" in Path("reports/data.html").read_text()
 
 
+@pytest.mark.long
 def test_the_webhook_hears_of_a_verdict_at_the_second_try(workspace, monkeypatch):
     set_params(workspace, train={"steps": 3, "learning_rate": 1e20})
     with webhook(monkeypatch, refusals=1) as heard:

@@ -60,6 +60,7 @@ def test_files_without_dives_gain_them_and_nothing_is_made_again(workspace):
     assert (stale(), len(models()), contents("enhanced")) == (set(), 1, results)
 
 
+@pytest.mark.long
 def test_old_commits_and_experiments_delete_nothing(old, tmp_path):
     link_dive("wreck", tmp_path / "disk")
     assert dvc("repro") == 0  # No command of ours is needed.

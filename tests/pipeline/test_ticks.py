@@ -27,6 +27,7 @@ def no_waiting(monkeypatch):
     monkeypatch.setenv("MIXRFORMER_SETTLE_SECONDS", "0")
 
 
+@pytest.mark.long
 def test_ticks_wait_for_a_copy_survive_a_failure_and_then_rest(workspace, monkeypatch):
     make_dive(Path("data/arriving"), [40], reference=None)
     assert tick(workspace) == "Waiting"
