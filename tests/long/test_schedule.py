@@ -23,11 +23,8 @@ def test_a_slowly_copied_dive_trains_once_and_sigterm_leaves_nothing(workspace, 
         wait_until(lambda: log.read_text().partition("promoted")[2].count("Nothing is new") >= 3)
         assert "a later tick will take them" in log.read_text()
         assert "26 pairs in use" in log.read_text()
-        assert (len(runs()), len(models()), len(list(Path("enhanced").rglob("*.png")))) == (
-            1,
-            1,
-            26,
-        )
+        results_and_grades = len(list(Path("enhanced").rglob("*.png")))
+        assert (len(runs()), len(models()), results_and_grades) == (1, 1, 2 * 26)
 
         set_params(workspace, train={"steps": 100_000})
         wait_until(lambda: log.read_text().count("Training the") == 2)
