@@ -3,12 +3,13 @@
 import re
 from pathlib import PurePath
 
+from mixrformer.pictures.containers import VIDEO_SUFFIXES
+
 RAW_SUFFIXES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2"}
 PHOTO_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp", ".bmp"),
     *(".heic", ".heif", ".hif", *RAW_SUFFIXES),
 }
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".mts", ".m2ts", ".webm"}
 
 
 def is_photo(path: PurePath) -> bool:
