@@ -11,6 +11,10 @@ class UserError(ValueError):
     """Names the file or setting, the problem and the remedy. Shown without a traceback."""
 
 
+class NotAPicture(UserError):
+    """A sound file, an elevation model or the like: there is nothing to enhance, and no fault."""
+
+
 STOPPED = 130
 """The exit status after Ctrl-C."""
 FILE_ERRORS = (UserError, OSError, MemoryError)
