@@ -10,6 +10,8 @@ stages:
       - data.dvc/
       - .mixrformer/code/data
       - .mixrformer/code/pictures
+    params:
+      - ingest
     outs:
       - manifests/pictures.parquet: {cache: false, persist: true}
   pair:
@@ -63,6 +65,7 @@ stages:
     deps:
       - data
       - data.dvc/
+      - manifests/pictures.parquet
       - manifests/pairs.parquet
       - manifests/champion.json
       - .mixrformer/code/enhancing

@@ -1,4 +1,7 @@
 # Everything that changes results. Addresses, the device and threads go in .env.
+ingest:
+  source: jpeg                # of a RAW and its JPEG twin, the one that is used: jpeg or raw
+
 pair:
   test_fraction: 0.2          # of the first scenes, in dives without a test.txt
   validation_fraction: 0.05   # of the rest
@@ -29,6 +32,7 @@ gate:
 
 enhance:
   strength: 1.0               # 0 changes nothing
+  format: same                # of photos: same (TIFF for RAW), jpeg, or tiff for 16 bits
 
 # What is special to one dive. Remove the braces, and indent each dive under `dives:`
 #   reef-2026:

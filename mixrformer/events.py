@@ -61,23 +61,28 @@ def subscribed(subscriber: Subscriber) -> Iterator[None]:
         _subscribers.remove(subscriber)
 
 
+def send_only_to(subscriber: Subscriber) -> None:
+    """For a process that works for another, and may be a copy of it."""
+    _subscribers[:] = [subscriber]
+
+
 def message(text: str) -> None:
-    _emit(Message(text))
+    emit(Message(text))
 
 
 def listing(lines: Sequence[str], rest: str) -> None:
     if lines:
-        _emit(Listing(lines, rest))
+        emit(Listing(lines, rest))
 
 
 @contextmanager
 def activity(title: str, total: int | None = None) -> Iterator[Started]:
     """Report that work is going on for as long as the block runs."""
-    _emit(work := Started(title, total))
+    emit(work := Started(title, total))
     try:
         yield work
     finally:
-        _emit(Ended(work))
+        emit(Ended(work))
 
 
 def progress(items: Iterable[T], title: str, total: int | None) -> Iterator[T]:
@@ -85,9 +90,9 @@ def progress(items: Iterable[T], title: str, total: int | None) -> Iterator[T]:
     with activity(title, total) as work:
         for item in items:
             yield item
-            _emit(Advanced(work))
+            emit(Advanced(work))
 
 
-def _emit(event: Event) -> None:
+def emit(event: Event) -> None:
     for subscriber in _subscribers:
         subscriber(event)

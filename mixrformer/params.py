@@ -22,6 +22,9 @@ from mixrformer.files import read_text, write_text
 from mixrformer.text import folded
 
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Synonyms = BeforeValidator(
+    lambda value: {"jpg": "jpeg", "tif": "tiff"}.get(str(value).lower(), value)
+)
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -58,6 +61,11 @@ class Section(BaseModel):
             if isinstance(value, bool) and name not in cls.switches:
                 raise ValueError(f"{name} cannot be {str(value).lower()}")
         return values
+
+
+class IngestParams(Section):
+    source: Annotated[Literal["jpeg", "raw"], AnyCase, Synonyms] = "jpeg"
+    """Which of a RAW and its JPEG twin teaches, and is enhanced."""
 
 
 class PairParams(Section):
@@ -115,6 +123,8 @@ class GateParams(Section):
 class EnhanceParams(Section):
     strength: float = Field(default=1.0, ge=0, le=1)
     """The share of the correction that `enhanced/` gets."""
+    format: Annotated[Literal["same", "jpeg", "tiff"], AnyCase, Synonyms] = "same"
+    """Of the photos there: each one's own (TIFF for RAW), JPEG, or 16-bit TIFF."""
 
 
 class DiveParams(Section):
@@ -136,6 +146,7 @@ def _by_dive(values: Any) -> Any:
 
 
 class Params(Section):
+    ingest: IngestParams = IngestParams()
     pair: PairParams = PairParams()
     validate_: ValidateParams = Field(default=ValidateParams(), alias="validate")
     train: TrainParams = TrainParams()

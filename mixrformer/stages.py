@@ -9,7 +9,7 @@ from mixrformer import events
 from mixrformer.data.cache import FILE_NAME, Cache
 from mixrformer.data.ingest.describing import forget_other_files
 from mixrformer.data.inventory import Inventory
-from mixrformer.data.manifests import Pair, Picture, read_manifest, write_manifest
+from mixrformer.data.manifests import Pair, Picture, read_manifest, unused_by_reason, write_manifest
 from mixrformer.files import write_text
 from mixrformer.registry import opened_registry
 from mixrformer.text import counted
@@ -30,15 +30,19 @@ def ingest(workspace: Workspace) -> None:
     inventory = Inventory.take(workspace.data)
     track_data(workspace, inventory)
 
+    source = workspace.params().ingest.source
     with Cache(workspace.state(FILE_NAME)) as known:
-        pictures = ingest(inventory, known, workspace.settings.threads)
+        pictures = ingest(inventory, known, workspace.settings.threads, source)
         forget_other_files(inventory, pictures, known)
     write_manifest(workspace.manifest("pictures"), Picture, pictures)
-    readable = [picture for picture in pictures if not picture.problem]
+    readable = [picture for picture in pictures if picture.was_read]
     dives = {picture.dive for picture in readable}
     events.message(f"Found {counted(len(readable), 'picture')} in {counted(len(dives), 'dive')}.")
     problems = [f"Set aside {p.path}: {p.problem}" for p in pictures if p.problem]
     events.listing(problems, f"in {_REPORT}")
+    for reason, paths in unused_by_reason(pictures).items():
+        others = f" and {len(paths) - 1} more in {_REPORT}" if len(paths) > 1 else ""
+        events.message(f"Left out, as {reason}: {paths[0]}{others}")
     _ask_for_a_retry(workspace, "ingest", bool(problems))
 
 
@@ -84,7 +88,8 @@ def validate(workspace: Workspace) -> None:
 
     in_use = counted(len(result.valid), "pair")
     gaps = f", {len(result.gaps)} in gaps beside test scenes" if result.gaps else ""
-    events.message(f"{in_use} in use, {len(result.set_aside)} set aside{gaps}: {_REPORT}")
+    aside = len(result.set_aside) + len(result.unreadable)
+    events.message(f"{in_use} in use, {aside} set aside{gaps}: {_REPORT}")
     set_aside = [f"{p.raw or p.reference}: {p.problem}" for p in result.set_aside]
     events.listing(set_aside, "in the report")
     events.listing([f"params.yaml leaves {dive} out of training." for dive in left_out], "too")
@@ -131,7 +136,7 @@ def enhance(workspace: Workspace) -> None:
         _leave_results(workspace)
         return
     rows = read_manifest(workspace.manifest("pairs"), Pair)
-    survey = Survey(workspace, rows)
+    survey = Survey(workspace, rows, read_manifest(workspace.manifest("pictures"), Picture))
     failures, kept = survey.enhance()
     notes = [note.replace(f"{workspace.root}/", "") for note in failures + kept]
     events.listing(notes, "in reports/results.txt")

@@ -13,15 +13,16 @@ from mixrformer.data.cache import FILE_NAME, Cache
 from mixrformer.data.ingest.describing import content_hash
 from mixrformer.data.inventory import Inventory
 from mixrformer.data.layout import RAW, place_of
-from mixrformer.data.manifests import Pair
+from mixrformer.data.manifests import Pair, Picture
 from mixrformer.enhancer import Enhancer, kept_starter, model_with_id
-from mixrformer.enhancing.batch import Tally, enhance_files
+from mixrformer.enhancing.batch import enhance_files
 from mixrformer.enhancing.graded_copies import copies_made, copy_grades, wanted_copies
 from mixrformer.enhancing.jobs import Job, job_for, without_clashes
 from mixrformer.enhancing.looks import dive_in_words, in_words, known_as, waters_by_dive
+from mixrformer.enhancing.outcomes import Tally
 from mixrformer.enhancing.records import DIGEST_LENGTH
 from mixrformer.enhancing.renames import follow_renames
-from mixrformer.enhancing.results import Options
+from mixrformer.enhancing.results import Options, salvage_of
 from mixrformer.errors import UserError
 from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.kinds import is_frame, is_video
@@ -31,13 +32,18 @@ from mixrformer.workspace import Workspace
 
 
 class Survey:
-    def __init__(self, workspace: Workspace, rows: Sequence[Pair]) -> None:
-        """`rows` are those of `pairs.parquet`."""
+    def __init__(
+        self, workspace: Workspace, rows: Sequence[Pair], pictures: Sequence[Picture]
+    ) -> None:
+        """From `pairs.parquet` and `pictures.parquet`."""
         self._workspace, self._rows, self._params = workspace, rows, workspace.params()
         inventory = Inventory.take(workspace.data)
-        videos = [file.as_posix() for file in inventory.files if is_video(file)]
+        videos = [file.as_posix() for file in inventory.files if is_video(workspace.data / file)]
         self._paths = [row.raw for row in rows if row.raw and not is_frame(row.raw)]
         self._paths += [video for video in videos if place_of(video).role == RAW]
+        # What can be read of these is saved, and they count among the failures.
+        unread = {picture.path for picture in pictures if picture.problem and picture.role == RAW}
+        self._paths += [path for file in inventory.files if (path := file.as_posix()) in unread]
         self._dives = self._params.of_dives(inventory.dives)
         self._waters = waters_by_dive(rows)
         self._loaded, self.engine_for = cache(self._load), cache(self._engine_for)
@@ -56,28 +62,30 @@ class Survey:
         return whole.with_look(dive) if dive in whole.model.dives else whole
 
     def enhance(self) -> tuple[list[str], list[str]]:
-        """Returns a line on each file that failed, and on each that was kept or is an orphan."""
+        """Returns a line on each file that failed; and lines on edits, losses and orphans."""
         workspace, jobs = self._workspace, self._jobs()
         groups = self._grouped(jobs)
         workspace.enhanced.mkdir(exist_ok=True)
         copies = wanted_copies(self._rows, self._params.pair.min_match)
         kept, failures = copy_grades(workspace, copies)
         others = [workspace.enhanced / path for path in {*copies, *copies_made(workspace)}]
+        others += [salvage_of(job.target) for job in jobs if not job.target.exists()]
         orphans = follow_renames(workspace.enhanced, jobs, others)
         options = Options(
             originals={job.source_hash[:DIGEST_LENGTH]: job.source for job in jobs},
             earlier_model=cache(partial(model_with_id, workspace)),
+            format=self._params.enhance.format,
         )
         tallies: dict[str, Tally] = defaultdict(Tally)
         for dive, own in groups:
             engine, special = self.engine_for(dive), self._dives[dive]
             chosen = replace(options, transect=special.transect, frozen=bool(special.freeze))
             name = engine.described + (", for frozen dives" if special.freeze else "")
-            tallies[name].add(enhance_files(own, engine, chosen))
+            tallies[name].entries += enhance_files(own, engine, chosen).entries
         for name, tally in tallies.items():
             events.message(f"With {name}: {tally}. The results are in enhanced/.")
             failures += tally.failures
-            kept += tally.edits
+            kept += tally.edits + tally.remarks
         return failures, kept + orphans
 
     def folds_of(self, look: StoredModel) -> list[StoredModel]:
@@ -95,7 +103,7 @@ class Survey:
 
     def _jobs(self) -> list[Job]:
         def hashed_job(path: str) -> Job:
-            job = job_for(data / path, self._workspace.enhanced / path)
+            job = job_for(data / path, self._workspace.enhanced / path, self._params.enhance.format)
             with suppress(OSError):  # It is named when its turn comes.
                 return replace(job, source_hash=content_hash(data, path, known))
             return job

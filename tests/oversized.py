@@ -11,23 +11,28 @@ import tifffile
 from PIL import Image
 
 
-def oversized(folder):
-    def small(format):
-        Image.new("RGB", (8, 8)).save(buffer := io.BytesIO(), format)
-        return buffer.getvalue()
+def small(format):
+    Image.new("RGB", (8, 8)).save(buffer := io.BytesIO(), format)
+    return buffer.getvalue()
 
-    png, jpeg = small("PNG"), small("JPEG")
+
+def claiming(side):
+    """A JPEG whose header gives that size."""
+    return small("JPEG").replace(b"\x08\x00\x08\x00\x08", b"\x08" + struct.pack(">HH", side, side))
+
+
+def oversized(folder):
+    png = small("PNG")
     header = b"IHDR" + struct.pack(">II", 40_000, 40_000) + png[24:29]
     png = png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
-    wide = jpeg.replace(b"\x08\x00\x08\x00\x08", b"\x08" + struct.pack(">HH", 40_000, 40_000))
     for name, data, size in (
         ("1600 megapixels in 1 kB.png", png, 1000),
-        ("1600 megapixels in 2 GB.jpg", wide, 2 * 10**9),
-        ("5 GB.jpg", jpeg, 5 * 10**9),
+        ("1600 megapixels in 2 GB.jpg", claiming(40_000), 2 * 10**9),
+        ("5 GB.jpg", small("JPEG"), 5 * 10**9),
     ):
         (folder / name).write_bytes(data)
         os.truncate(folder / name, size)
-    tifffile.imwrite(folder / "900 megapixels in 3 GB.tif", shape=(30_000, 30_000, 3), dtype="u1")
+    tifffile.imwrite(folder / "600000 pixels wide.tif", shape=(2_000, 600_000, 3), dtype="u1")
     with av.open(folder / "9000 pixels wide.mp4", "w") as file:
         stream = file.add_stream("libx264", 30, width=9000, height=16)
         frame = av.VideoFrame.from_ndarray(np.zeros((16, 9000, 3), np.uint8))

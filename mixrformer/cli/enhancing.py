@@ -29,34 +29,58 @@ def enhance(
         bool, Option("--transect", help="Give each folder's photos one correction, for mosaics.")
     ] = False,
     remove_location: Annotated[
-        bool, Option("--remove-location", help="Leave out GPS, place names and telemetry.")
+        bool, Option("--remove-location", help="Keep only the metadata that tells no place.")
     ] = False,
+    format: Annotated[
+        Literal["same", "jpeg", "tiff"],
+        Option(help="For photos: each one's own (TIFF for RAW), JPEG, or 16-bit TIFF."),
+    ] = "same",
+    source: Annotated[
+        Literal["jpeg", "raw", "both"] | None,
+        Option(
+            help="Which of a RAW and its JPEG twin to enhance. Default: as the look was learnt."
+        ),
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Also write each file's outcome to a table.")
+    ] = None,
     compare: Annotated[
         bool, Option("--compare", help="Also write compare.html, with before/after sliders.")
     ] = False,
 ) -> None:
     """Enhance photos and videos. Originals are never changed."""
-    from mixrformer.enhancing.jobs import plan
+    from mixrformer.enhancing.jobs import listed, plan
+    from mixrformer.enhancing.outcomes import REPORT_HEADER, Tally
+    from mixrformer.files import write_text
+    from mixrformer.pictures.kinds import head_of
     from mixrformer.text import printable
 
+    if report and report.exists() and not head_of(report).startswith(REPORT_HEADER):
+        raise UserError(f"{report} exists, and is not one of our reports. Choose another name.")
     with events.activity("Getting ready"):
-        jobs = plan(paths, out)
+        places = listed(paths, out)
         from mixrformer.enhancer import Enhancer, model_with_id
         from mixrformer.enhancing.batch import enhance_files
         from mixrformer.enhancing.results import Options
 
         enhancer = Enhancer.load(model, strength, look=look)
+        jobs, others = plan(places, format, source or enhancer.model.facts.get("source", "jpeg"))
     earlier_model = cache(partial(model_with_id, current_workspace(required=False)))
-    tally = enhance_files(jobs, enhancer, Options(remove_location, transect, {}, earlier_model))
-    for edit in tally.edits:
-        events.message(edit)
+    options = Options(remove_location, transect, {}, earlier_model, format=format)
+    tally = Tally(enhance_files(jobs, enhancer, options).entries + others)
+    for line in tally.remarks + tally.edits:
+        events.message(line)
     for failure in tally.failures:
         typer.echo(printable(f"Failed: {failure}"), err=True)
+    if report:
+        write_text(report, tally.as_csv())
+    if not jobs:
+        raise UserError(f"There are no photos or videos in {', '.join(map(str, paths))}.")
     events.message(f"With {enhancer.described}: {tally}. The results are in {out}")
     if compare:
         from mixrformer.enhancing.comparison import write_comparison
 
-        if page := write_comparison(out, tally.finished, enhancer):
+        if page := write_comparison(out, tally, enhancer):
             events.message(f"Before and after: {page}")
     raise typer.Exit(bool(tally.failures))
 
@@ -168,7 +192,7 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
     max_megabytes: Annotated[int, Option(min=1, help="The largest upload.")] = 250,
 ) -> None:
-    """Enhance photos over HTTP, always with the current champion."""
+    """Enhance photos and videos over HTTP, always with the current champion."""
     import socket
 
     import uvicorn

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from mixrformer.data.layout import place_of
 from mixrformer.errors import UserError
 from mixrformer.files import access_problem, digest, walk, write_text
-from mixrformer.pictures.kinds import is_photo, is_video
+from mixrformer.pictures.kinds import why_no_picture
 from mixrformer.text import printable
 from mixrformer.workspace import Workspace
 
@@ -98,7 +98,7 @@ def check_known_dives(workspace: Workspace, inventory: Inventory) -> None:
 def _folders_with_pictures(inventory: Inventory) -> dict[str, bool]:
     """Whether each may be another disk's: a dive, a link, a mount or a folder of links."""
     data = inventory.data
-    pictures = [file for file in inventory.files if is_photo(file) or is_video(file)]
+    pictures = [file for file in inventory.files if not why_no_picture(data / file)]
     of_links = {file.parent for file in pictures if (data / file).is_symlink()}
     return {
         folder.as_posix(): len(folder.parts) == 1

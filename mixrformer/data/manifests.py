@@ -47,6 +47,12 @@ class Picture:
     """Its raw picture, for a frame of a graded video and where pairs.txt names one."""
     ruling: str | None = None
     """`USE` or `SKIP`, where the dive's pairs.txt says so."""
+    unused: str | None = None
+    """Why a file with no problem is not read: it is no picture, or its twin is the source."""
+
+    @property
+    def was_read(self) -> bool:
+        return not (self.problem or self.unused)
 
 
 @dataclass(frozen=True)
@@ -111,6 +117,14 @@ class Placement:
     """False in the rows of releases up to 0.4.0, which did not look for overlap."""
     late: bool = False
     """It came after the splits were drawn, so it teaches, and tests by cross-validation alone."""
+
+
+def unused_by_reason(pictures: Sequence[Picture]) -> dict[str, list[str]]:
+    paths: dict[str, list[str]] = {}
+    for picture in pictures:
+        if picture.unused:
+            paths.setdefault(picture.unused, []).append(picture.path)
+    return paths
 
 
 Row = TypeVar("Row", Picture, Pair, Placement)

@@ -1,8 +1,9 @@
 """Enhancing many files on all cores. One that fails does not stop the others."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,46 +12,16 @@ from mixrformer import events
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Job
 from mixrformer.enhancing.looks import in_words
-from mixrformer.enhancing.results import Options, Outcome, update_result
+from mixrformer.enhancing.outcomes import Entry, Outcome, Tally
+from mixrformer.enhancing.rendering import Renderer, renderer_for
+from mixrformer.enhancing.results import Options, update_result
 from mixrformer.enhancing.sharing import best_match, shared_field
-from mixrformer.errors import FILE_ERRORS, UserError, explain, is_disk_full
+from mixrformer.errors import FILE_ERRORS, NotAPicture, explain, is_disk_full
 from mixrformer.parallel import in_parallel
-from mixrformer.pictures.kinds import is_video
+from mixrformer.pictures.kinds import is_camera_raw, is_video
 from mixrformer.text import counted
 
-
-@dataclass
-class Tally:
-    jobs: dict[Outcome, list[Job]] = field(default_factory=lambda: defaultdict(list))
-    failures: list[str] = field(default_factory=list)
-    """Each names its file and the cause."""
-
-    @property
-    def finished(self) -> list[Job]:
-        """The jobs whose result is now current, in order of their names."""
-        jobs = self.jobs[Outcome.ENHANCED] + self.jobs[Outcome.UP_TO_DATE]
-        return sorted(jobs, key=lambda job: job.target)
-
-    @property
-    def edits(self) -> list[str]:
-        return [
-            f"{job.target} was edited or damaged, and is kept; move or delete it to have it redone"
-            for job in self.jobs[Outcome.EDITED]
-        ]
-
-    def add(self, other: "Tally") -> None:
-        self.failures += other.failures
-        for outcome, jobs in other.jobs.items():
-            self.jobs[outcome] += jobs
-
-    def __str__(self) -> str:
-        parts = [f"{counted(len(self.jobs[Outcome.ENHANCED]), 'file')} enhanced"]
-        for outcome in (Outcome.UP_TO_DATE, Outcome.EDITED, Outcome.A_RESULT):
-            if self.jobs[outcome]:
-                parts.append(f"{len(self.jobs[outcome])} {outcome}")
-        if self.failures:
-            parts.append(f"{len(self.failures)} failed")
-        return ", ".join(parts)
+_MOSAIC_BYTES = 300_000_000
 
 
 def enhance_files(jobs: Sequence[Job], engine: Engine, options: Options) -> Tally:
@@ -63,43 +34,60 @@ def enhance_files(jobs: Sequence[Job], engine: Engine, options: Options) -> Tall
     for place, own in places.items():
         matched = best_match([job.source for job in own], engine)
         events.message(f"{place} gets {in_words(matched.own_look)}, its best match.")
-        tally.add(_with_one_look(own, matched, options))
+        tally.entries += _with_one_look(own, matched, options).entries
     return tally
 
 
 def _with_one_look(jobs: Sequence[Job], engine: Engine, options: Options) -> Tally:
     threads = engine.threads
-    photos = [job for job in jobs if not is_video(job.source)]
-    fields = _shared_fields(photos, engine) if options.transect else {}
-    for_photos = engine.on_one_thread() if len(photos) >= threads else engine
+    fields = _shared_fields(jobs, engine) if options.transect else {}
+    # Videos and mosaics go one at a time: each uses all cores.
+    large = {job: None for job in jobs if _is_large(job.source)}
+    photos = [job for job in jobs if job not in large]
 
-    def attempt(job: Job) -> Outcome | Exception:
+    def attempt(render: Renderer, job: Job) -> Entry:
+        field = None if is_video(job.source) else fields.get(job.source.parent)
         try:
-            if is_video(job.source):
-                return update_result(job, engine, options, None)
-            return update_result(job, for_photos, options, fields.get(job.source.parent))
+            return update_result(job, engine, render, options, field)
+        except NotAPicture as error:
+            return Entry(job.source, Outcome.NOT_A_PICTURE, reason=str(error))
         except FILE_ERRORS as error:
             if is_disk_full(error):
                 raise
-            return UserError(explain(error))  # The error itself would keep its photo in memory.
+            return Entry(job.source, Outcome.REFUSED, reason=explain(error))
 
-    def outcomes() -> Iterator[tuple[Job, Outcome | Exception]]:
-        results = in_parallel(attempt, photos, threads + (threads > 1))  # One waits for the disk.
-        yield from zip(events.progress(photos, "Enhancing", len(photos)), results, strict=True)
-        # Videos go one at a time: the encoder uses all cores.
-        yield from ((job, attempt(job)) for job in jobs if is_video(job.source))
-
-    tally = Tally()
-    for job, outcome in outcomes():
-        if isinstance(outcome, Exception):
-            tally.failures.append(f"{job.source}: {outcome}")
-        else:
-            tally.jobs[outcome].append(job)
+    with renderer_for(engine.on_one_thread() if len(photos) >= threads else engine) as render:
+        # One more than the cores, as one waits for the disk.
+        entries = in_parallel(partial(attempt, render), photos, threads + (threads > 1))
+        tally = Tally(list(events.progress(entries, "Enhancing", len(photos))))
+    with renderer_for(engine) as render:
+        tally.entries += [attempt(render, job) for job in large]
+    _warn_of_another_kind(tally, engine)
     return tally
 
 
-def _shared_fields(jobs: list[Job], engine: Engine) -> dict[Path, np.ndarray | None]:
+def _is_large(file: Path) -> bool:
+    with suppress(OSError):
+        return is_video(file) or file.stat().st_size > _MOSAIC_BYTES
+    return False
+
+
+def _shared_fields(jobs: Sequence[Job], engine: Engine) -> dict[Path, np.ndarray | None]:
     folders = defaultdict(list)
-    for job in jobs:
+    for job in (job for job in jobs if not is_video(job.source)):
         folders[job.source.parent].append(job.source)
     return {folder: shared_field(paths, engine) for folder, paths in folders.items()}
+
+
+def _warn_of_another_kind(tally: Tally, engine: Engine) -> None:
+    """A camera's JPEG is brighter and bolder than its RAW, so a look does not carry over."""
+    if not (taught_on := engine.model.facts.get("source")):
+        return
+    photos = [entry.source for entry in tally.of(Outcome.ENHANCED) if not is_video(entry.source)]
+    if others := [photo for photo in photos if is_camera_raw(photo) != (taught_on == "raw")]:
+        kind, other = ("RAW", "other") if taught_on == "raw" else ("developed", "RAW")
+        events.message(
+            f"The look was learnt on {kind} photos, and may not suit the "
+            f"{counted(len(others), other + ' photo')} here, such as {others[0]}. To teach it, put "
+            "them in a dive of their own, and grade five."
+        )

@@ -1,12 +1,11 @@
 """An offline page of before/after sliders."""
 
-from collections.abc import Sequence
 from itertools import chain, count
 from pathlib import Path
 
 from mixrformer import events
 from mixrformer.enhancing.engine import Engine
-from mixrformer.enhancing.jobs import Job
+from mixrformer.enhancing.outcomes import Outcome, Tally
 from mixrformer.enhancing.records import UNSEALED, Record, is_intact, record_in, seal
 from mixrformer.files import claimed, written_whole
 from mixrformer.pages import data_url, render
@@ -24,19 +23,22 @@ def preview(path: Path) -> str:
     return data_url(to_uint8(as_shown(photo, fitted(photo.upright_size, _SIDE))))
 
 
-def write_comparison(folder: Path, jobs: Sequence[Job], engine: Engine) -> Path | None:
+def write_comparison(folder: Path, tally: Tally, engine: Engine) -> Path | None:
     """Write compare.html; or compare-2.html and so on, where that name is a user's own page."""
-    photos = [job for job in jobs if not is_video(job.source)]
+    finished = sorted(tally.of(Outcome.ENHANCED, Outcome.UP_TO_DATE), key=lambda e: str(e.result))
+    photos = [entry for entry in finished if not is_video(entry.source)]
     if not photos:
         return None
     shown = photos[:: max(1, -(-len(photos) // _MAX_PHOTOS))]
     sliders = in_parallel(
-        lambda job: (job.source.name, preview(job.source), preview(job.target)),
+        lambda entry: (entry.source.name, preview(entry.source), preview(Path(str(entry.result)))),
         shown,
         engine.threads,
     )
     made = list(events.progress(sliders, "Making the page", len(shown)))
-    text = render("comparison.html", sliders=made, of=len(photos), model=engine.name)
+    text = render(
+        "comparison.html", sliders=made, of=len(photos), model=engine.name, failures=tally.failures
+    )
     record = Record(engine.model.id, engine.strength, seal=UNSEALED).encode()
     names = chain(["compare.html"], (f"compare-{number}.html" for number in count(2)))
     page = next(folder / name for name in names if _is_free(folder / name))

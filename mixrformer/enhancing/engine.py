@@ -10,7 +10,7 @@ import onnxruntime
 
 from mixrformer.enhancing.looks import SHARED, best_look, in_words, named_look
 from mixrformer.enhancing.painting import Painter, through_srgb
-from mixrformer.enhancing.pixels import sample_places, working_copy
+from mixrformer.enhancing.pixels import Frame, sample_places, working_copy
 from mixrformer.errors import UserError
 from mixrformer.model.stored import StoredModel
 from mixrformer.parallel import cores
@@ -26,8 +26,14 @@ _FLOAT_RANGE = (-1.0, 4.0)  # Room for highlights and overshoot; 0..255 is a mis
 
 
 class NonFiniteOutput(UserError):
-    def __init__(self) -> None:
-        super().__init__("the model's output is not finite; use another model")
+    def __init__(
+        self, message: str = "the model's output is not finite; use another model"
+    ) -> None:
+        super().__init__(message)
+
+
+class OutOfRange(UserError):
+    pass
 
 
 class Engine:
@@ -68,6 +74,25 @@ class Engine:
             options.log_severity_level = 3
             self._session = onnxruntime.InferenceSession(model.graph, options)
 
+    def __copy__(self) -> Self:
+        engine = object.__new__(type(self))
+        engine.__dict__.update(self.__dict__)
+        return engine
+
+    def __getstate__(self) -> dict[str, object]:
+        """Another process loads the model anew."""
+        loaded = ("_painter", "_torch", "_session")
+        return {k: v for k, v in vars(self).items() if k not in loaded} | {"_loaded": {}}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__dict__.update(state)
+        self._load(self.model)
+
+    @property
+    def uses_torch(self) -> bool:
+        native = any(part.arch.working_size is None for part in self.model.parts)
+        return native or self._device in ("cuda", "mps")
+
     @property
     def look(self) -> str | None:
         """The name of the look in use. None while each picture gets its best match."""
@@ -104,12 +129,18 @@ class Engine:
                 loaded._load(part)
             self._loaded[part.id] = loaded
         engine = copy.copy(self._loaded[part.id])
-        engine.model, engine.own_look, engine.threads = part, look, self.threads
+        engine.model, engine.own_look = part, look
+        engine.threads, engine.strength = self.threads, self.strength
         return engine
 
     def with_model(self, model: StoredModel, strength: float) -> "Engine":
         """An engine for another model, on the same device and threads."""
         return Engine(model, strength, self._device, threads=self.threads)
+
+    def at_strength(self, strength: float) -> Self:
+        engine = copy.copy(self)
+        engine.strength = checked(strength)
+        return engine
 
     def on_one_thread(self) -> "Engine":
         """A copy that uses one thread, for callers that work on several pictures at once."""
@@ -144,9 +175,7 @@ class Engine:
         `space` is their colour space, unless that is sRGB.
         """
         strength = self.strength if strength is None else checked(strength)
-        low, high = _FLOAT_RANGE
-        if stored.dtype.kind == "f" and not (low <= stored.min() and stored.max() <= high):
-            raise UserError("float pixels must be finite and scaled to 0..1")
+        _check_range(stored)
         if strength == 0:
             out[:] = stored
         elif self.model.looks:
@@ -171,6 +200,20 @@ class Engine:
                 as_stored(field, orientation), stored, out, strength, space, self.threads
             )
 
+    def paint(
+        self,
+        field: np.ndarray,
+        pixels: np.ndarray,
+        space: "Space | None",
+        frame: Frame,
+        detail: bool,
+    ) -> None:
+        """As `correct` in place, where the field covers `frame`, and lies as the pixels do."""
+        _check_range(pixels)
+        if self.strength:
+            paint = self._painter.paint if detail else self._painter.colour
+            paint(field, pixels, pixels, self.strength, space, self.threads, frame)
+
     def colours(self, pixels: np.ndarray, field: np.ndarray, strength: float) -> np.ndarray:
         """What a field of one cell makes of each of the (H, W, 3) colours, without any detail."""
         out = np.empty_like(pixels)
@@ -180,6 +223,7 @@ class Engine:
     def working_copy(self, picture: np.ndarray, space: "Space | None" = None) -> np.ndarray:
         side = self.model.arch.working_size
         assert side
+        _check_range(picture)
         return _small(picture, side, space)
 
     def field(self, small: np.ndarray) -> np.ndarray:
@@ -198,6 +242,14 @@ def _as_source(picture: np.ndarray, most_channels: int = 3) -> np.ndarray:
         raise UserError(f"expected uint8, uint16 or float pixels, not {picture.dtype}")
     dtype = "float32" if picture.dtype.name == "float16" else picture.dtype.name
     return np.ascontiguousarray(picture, dtype)
+
+
+def _check_range(pixels: np.ndarray) -> None:
+    low, high = _FLOAT_RANGE
+    if pixels.dtype.kind == "f" and not (low <= pixels.min() and pixels.max() <= high):
+        raise OutOfRange(
+            "float pixels must be finite and scaled to 0..1; scale them, or use 16 bits"
+        )
 
 
 def _small(picture: np.ndarray, side: int, space: "Space | None") -> np.ndarray:

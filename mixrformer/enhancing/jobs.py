@@ -1,14 +1,27 @@
 """Which files to enhance, and where each result goes without harming another file."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
+from mixrformer.enhancing.outcomes import Entry, Outcome
 from mixrformer.errors import UserError
 from mixrformer.files import access_problem, real_path, walk
-from mixrformer.pictures.kinds import is_camera_raw, is_photo, is_video
+from mixrformer.pictures.containers import added_suffix
+from mixrformer.pictures.kinds import (
+    JPEG_SUFFIXES,
+    READ_ONLY_SUFFIXES,
+    TIFF_SUFFIXES,
+    is_video,
+    suffix_of,
+    why_no_picture,
+)
+from mixrformer.pictures.twins import Source, passed_over, twin_reason
 from mixrformer.text import folded
+
+Format = Literal["same", "jpeg", "tiff"]
 
 
 @dataclass(frozen=True)
@@ -21,33 +34,57 @@ class Job:
     """The SHA-256 of `source`, where it is known already."""
 
 
-def job_for(source: Path, target: Path) -> Job:
-    """Camera RAW cannot be written: its result is a TIFF, named after the whole RAW name."""
-    return Job(source, target.with_name(target.name + ".tif") if is_camera_raw(source) else target)
+def ending_for(source: Path, format: Format = "same") -> str:
+    """What a result in another format gains after its original's whole name. Else ""."""
+    if is_video(source):
+        return added_suffix(source)
+    suffix = suffix_of(source)
+    if format == "jpeg":
+        return "" if suffix in JPEG_SUFFIXES else ".jpg"
+    as_tiff = format == "tiff" or suffix in READ_ONLY_SUFFIXES
+    return ".tif" if as_tiff and suffix not in TIFF_SUFFIXES else ""
 
 
-def plan(paths: Sequence[Path], out: Path) -> list[Job]:
+def job_for(source: Path, target: Path, format: Format = "same") -> Job:
+    return Job(source, target.with_name(target.name + ending_for(source, format)))
+
+
+def listed(paths: Sequence[Path], out: Path) -> dict[Path, Path]:
+    """Each of the files given or in the folders given, with its place in `out`."""
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file. Give a folder for the results.")
-    jobs, results = [], out.resolve()
+    places, results = {}, out.resolve()
     for path in paths:
         if not path.exists():
             raise UserError(f"{path} does not exist.")
         if results == (path if path.is_dir() else path.parent).resolve():
             raise UserError(f"Results in {out} would replace the originals. Choose another folder.")
         if not path.is_dir():
-            jobs.append(job_for(path, out / path.name))
+            places[path] = out / path.name
             continue
         nested = results.is_relative_to(path.resolve())
-        jobs += [
-            replace(job_for(file, out / file.relative_to(path)), problem=problem)
-            for file in walk(path)
-            if ((problem := access_problem(file)) or is_photo(file) or is_video(file))
-            and not (nested and real_path(file).is_relative_to(results))
-        ]
-    if not jobs:
-        raise UserError(f"There are no photos or videos in {', '.join(map(str, paths))}.")
-    return without_clashes(jobs)
+        for file in walk(path):
+            if not (nested and real_path(file).is_relative_to(results)):
+                places[file] = out / file.relative_to(path)
+    return places
+
+
+def plan(
+    places: Mapping[Path, Path], format: Format, source: Source | Literal["both"]
+) -> tuple[list[Job], list[Entry]]:
+    """The jobs, and an entry for each of the `listed` files that needs none."""
+    twins = {} if source == "both" else passed_over(places, source)
+    jobs, others = [], []
+    for file, place in places.items():
+        if problem := access_problem(file):
+            jobs.append(Job(file, place, problem))
+        elif reason := why_no_picture(file):
+            others.append(Entry(file, Outcome.NOT_A_PICTURE, reason=reason))
+        elif file in twins:
+            others.append(Entry(file, Outcome.A_TWIN, reason=twin_reason(file, "--source")))
+        else:
+            jobs.append(job_for(file, place, format))
+    return without_clashes(jobs), others
 
 
 def without_clashes(jobs: Sequence[Job]) -> list[Job]:

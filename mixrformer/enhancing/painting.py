@@ -8,7 +8,7 @@ import numpy as np
 
 from mixrformer.enhancing.detail_pixels import apply_detail
 from mixrformer.enhancing.look_pixels import LookNumbers, apply_look
-from mixrformer.enhancing.pixels import Grid, apply_field, in_strips
+from mixrformer.enhancing.pixels import Frame, Grid, apply_field, in_strips
 from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.levels import white
 
@@ -35,14 +35,15 @@ class Painter:
         strength: float,
         space: "Space | None",
         threads: int,
+        frame: Frame | None = None,
     ) -> None:
         """Contiguous (H, W, 3 or 4) pixels, into `out` or in place. The field lies as they do."""
         if not self._detail:
-            self.colour(field, picture, out, strength, space, threads)
+            self.colour(field, picture, out, strength, space, threads, frame)
             return
         # Sharpening would bring out the rounding of 8 bits.
         coloured = np.empty(out.shape, np.promote_types(out.dtype, np.uint16))
-        self.colour(field, picture, coloured, strength, space, threads)
+        self.colour(field, picture, coloured, strength, space, threads, frame)
         in_strips(partial(apply_detail, self._detail, coloured, out, strength), out.shape, threads)
 
     def colour(
@@ -53,10 +54,11 @@ class Painter:
         strength: float,
         space: "Space | None",
         threads: int,
+        frame: Frame | None = None,
     ) -> None:
         if not self._look:
             field = _IDENTITY + np.float32(strength) * (field - _IDENTITY)
-        grid = Grid.over(field, picture.shape)
+        grid = Grid.over(field, picture.shape, frame)
 
         def colour_rows(rows: slice, source: np.ndarray, target: np.ndarray) -> None:
             if self._look:

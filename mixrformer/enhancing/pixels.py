@@ -49,6 +49,10 @@ def in_strips(work: Callable[[slice], None], size: tuple[int, ...], threads: int
     at_once(work, [slice(height * i // parts, height * (i + 1) // parts) for i in range(parts)])
 
 
+Frame = tuple[float, ...]
+"""The top, left, bottom and right of what a field covers, in a picture's pixels."""
+
+
 class Grid(NamedTuple):
     """A field, and where a picture's pixels lie among its cells."""
 
@@ -60,20 +64,27 @@ class Grid(NamedTuple):
     """How far each column lies from one centre to the next."""
 
     @classmethod
-    def over(cls, field: np.ndarray, size: tuple[int, ...]) -> "Grid":
+    def over(cls, field: np.ndarray, size: tuple[int, ...], frame: Frame | None = None) -> "Grid":
+        top, left, bottom, right = frame or (0, 0, *size[:2])
         # A copy of the outermost cells on each side holds the field constant toward the borders.
         down, across = (np.arange(-1, cells + 1).clip(0, cells - 1) for cells in field.shape[:2])
-        maps = field.take(down, 0).take(across, 1)
-        return cls(maps, _along(size[0], field.shape[0])[0], *_along(size[1], field.shape[1])[1:])
+        rows = _along(size[0], field.shape[0], top, bottom)[0]
+        return cls(
+            field.take(down, 0).take(across, 1),
+            rows,
+            *_along(size[1], field.shape[1], left, right)[1:],
+        )
 
     def part(self, rows: slice) -> "Grid":
         return self._replace(rows=self.rows[rows])
 
 
 @lru_cache(8)
-def _along(length: int, cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _along(
+    length: int, cells: int, start: float, stop: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each pixel's place among the cells along one axis, then a `Grid`'s edges and fractions."""
-    places = (np.arange(length) + 0.5) * cells / length + 0.5
+    places = ((np.arange(length) + 0.5 - start) * cells / (stop - start) + 0.5).clip(0, cells + 0.5)
     return places, np.searchsorted(places, np.arange(cells + 2)), (places % 1).astype(np.float32)
 
 

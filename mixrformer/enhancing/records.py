@@ -11,11 +11,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mixrformer import events
 from mixrformer.files import digest, real_path
-from mixrformer.pictures.png import RECORD_CHUNK
+from mixrformer.pictures.boxes import boxes
+from mixrformer.pictures.formats.png import RECORD_CHUNK
 
 if TYPE_CHECKING:
     from mixrformer.enhancing.engine import Engine
@@ -24,7 +27,8 @@ DIGEST_LENGTH = 16
 _SIZE_DIGITS = 12
 UNSEALED = "0" * (DIGEST_LENGTH + _SIZE_DIGITS)
 _PATTERN = re.compile(rb'\{"mixrformer": (\{[^{}]{1,600}\})\}')
-_ENDS = 4 << 20  # All but a long video keep their metadata this near an end of the file.
+_ENDS = 4 << 20  # A record lies this near an end of the file, or the end of a video's index.
+_BLOCK = 256 << 20
 _CHECKSUM_BYTES = 4  # A PNG's checksum of the record follows it.
 
 
@@ -121,11 +125,20 @@ def _mapped(path: Path) -> Iterator[mmap.mmap]:
 def _find(data: mmap.mmap, anywhere: bool) -> re.Match[bytes] | None:
     tail = max(_ENDS - 1000, len(data) - _ENDS)
     found = _PATTERN.search(data, 0, _ENDS) or _PATTERN.search(data, tail)
+    found = found or _after_the_index(data)
     return found or (_PATTERN.search(data) if anywhere else None)
+
+
+def _after_the_index(data: mmap.mmap) -> re.Match[bytes] | None:
+    """An MP4's tags end its "moov" box, after tables that grow with the number of frames."""
+    index = next((box for box in islice(boxes(data), 16) if box.kind == b"moov"), None)
+    return _PATTERN.search(data, max(index.body, index.end - _ENDS), index.end) if index else None
 
 
 def _seal_of(data: mmap.mmap, record: re.Match[bytes]) -> str:
     with memoryview(data) as view:
         sha256 = hashlib.sha256(view[: record.start()])
-        sha256.update(view[record.end() + _CHECKSUM_BYTES :])
+        starts = range(record.end() + _CHECKSUM_BYTES, len(data), _BLOCK)
+        for start in events.progress(starts, "Hashing", len(starts)) if starts[1:] else starts:
+            sha256.update(view[start : start + _BLOCK])
     return f"{sha256.hexdigest()[:DIGEST_LENGTH]}{len(data):0{_SIZE_DIGITS}x}"

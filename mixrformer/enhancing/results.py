@@ -1,17 +1,15 @@
 """One result: whether it is current, whether it may be replaced, and writing it."""
 
-import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
 
 from mixrformer.enhancing.engine import Engine
-from mixrformer.enhancing.jobs import Job
-from mixrformer.enhancing.photos import enhance_photo
+from mixrformer.enhancing.jobs import Format, Job
+from mixrformer.enhancing.outcomes import Entry, Outcome
 from mixrformer.enhancing.records import (
     DIGEST_LENGTH,
     UNSEALED,
@@ -21,23 +19,19 @@ from mixrformer.enhancing.records import (
     place_digest,
     record_in,
     record_of,
-    seal,
 )
+from mixrformer.enhancing.rendering import Renderer, is_copy, options_for, renderer_for
+from mixrformer.enhancing.sidecars import carry_sidecars
+from mixrformer.enhancing.unsealed import holds_nothing_more
 from mixrformer.errors import UserError
-from mixrformer.files import claimed, digest, file_hash, file_state, written_whole
+from mixrformer.files import claimed, copy_whole, digest, file_hash, file_state, written_whole
+from mixrformer.isolation import Isolated
 from mixrformer.model.stored import StoredModel
-from mixrformer.pictures.kinds import is_camera_raw, is_video
-from mixrformer.pictures.photo import Changes
-from mixrformer.pictures.reading import check_file, read_photo
+from mixrformer.pictures.decoding import check_file
+from mixrformer.pictures.findings import Findings
+from mixrformer.pictures.kinds import is_video
 
-_NO_LOCATION = "no location"
-
-
-class Outcome(StrEnum):
-    ENHANCED = "enhanced"
-    UP_TO_DATE = "already done"
-    EDITED = "kept as edited"
-    A_RESULT = "left out as results themselves"
+A_RESULT = "it is itself a result"
 
 
 @dataclass(frozen=True)
@@ -54,13 +48,28 @@ class Options:
     """Finds a model by its id, to check a result that has no seal."""
     frozen: bool = False
     """Keep what this model has made, whatever its strength and options were."""
+    format: Format = "same"
 
 
-def update_result(job: Job, engine: Engine, options: Options, shared: np.ndarray | None) -> Outcome:
+def update_result(
+    job: Job, engine: Engine, render: Renderer, options: Options, shared: np.ndarray | None
+) -> Entry:
     """Make `job.target` the result of `job.source`, unless that would lose someone's work.
 
     `shared` is a field that takes the place of the photo's own.
     """
+    outcome, findings = _update(job, engine, render, options, shared)
+    if outcome == Outcome.A_RESULT:
+        return Entry(job.source, outcome, reason=A_RESULT)
+    if outcome != Outcome.EDITED:
+        lost = carry_sidecars(job.source, job.target, options.remove_location)
+        findings.lost += [part for part in dict.fromkeys(lost) if part not in findings.lost]
+    return Entry(job.source, outcome, job.target, findings=findings)
+
+
+def _update(
+    job: Job, engine: Engine, render: Renderer, options: Options, shared: np.ndarray | None
+) -> tuple[Outcome, Findings]:
     if job.problem:
         raise UserError(job.problem)
     wanted = _wanted_record(job, engine, options, shared)
@@ -68,20 +77,38 @@ def update_result(job: Job, engine: Engine, options: Options, shared: np.ndarray
     if earlier and not job.source_hash and earlier.source_state == wanted.source_state:
         wanted = replace(wanted, source=earlier.source)
     if earlier and _will_do(earlier, wanted, options):
-        return _current(job.target, earlier)
+        return _current(job.target, earlier), Findings()
     if record_in(job.source):
-        return Outcome.A_RESULT
+        return Outcome.A_RESULT, Findings()
     wanted = replace(wanted, source=wanted.source or short_hash(job.source))
+    salvage = salvage_of(job.target)
+    if (saved := record_in(salvage)) and saved.work == wanted.work:
+        raise cut_short(salvage)
 
     with claimed(job.target):
         before = file_state(job.target)
         if before and (outcome := _reason_to_keep(job, wanted, engine, options)):
-            return outcome
+            return outcome, Findings()
         with written_whole(job.target) as partial:
-            _render(job.source, partial, engine, wanted, shared)
+            findings = render(job.source, partial, wanted, shared)
+            if findings.cut_short:
+                if salvage.exists() and not (saved and is_intact(salvage, saved)):
+                    raise cut_short()
+                copy_whole(partial, salvage)
+                raise cut_short(salvage)
             if file_state(job.target) != before:
                 raise UserError(f"{job.target} was saved meanwhile; it was left as it is")
-    return Outcome.ENHANCED
+    return Outcome.ENHANCED, findings
+
+
+def salvage_of(result: Path) -> Path:
+    """For the readable part of a file that is cut short, which must not pass for the whole."""
+    return result.with_stem(f"{result.stem}.salvaged")
+
+
+def cut_short(salvage: Path | None = None) -> UserError:
+    saved = f". What could be read is enhanced in {salvage}" if salvage else ""
+    return UserError(f"it is damaged: its end is missing; copy it again{saved}")
 
 
 def short_hash(path: Path) -> str:
@@ -92,7 +119,7 @@ def _wanted_record(job: Job, engine: Engine, options: Options, shared: np.ndarra
     """Its `source` is empty unless the job knows it: reading the original may not be needed."""
     if not is_video(job.source):
         check_file(job.source)
-    marks = [_NO_LOCATION] if options.remove_location else []
+    marks = options_for(job.source, options.format, options.remove_location)
     if shared is not None:
         marks.append(f"shared {digest(shared.round(4).tolist())}")
     place = place_digest(job.source)
@@ -126,7 +153,7 @@ def _reason_to_keep(job: Job, wanted: Record, engine: Engine, options: Options) 
             raise UserError(
                 f"{job.target} exists and is not one of our results; move it to have one made"
             )
-        return Outcome.UP_TO_DATE if twin == job.source and _is_copy(job.source, wanted) else None
+        return Outcome.UP_TO_DATE if twin == job.source and is_copy(job.source, wanted) else None
     if earlier.work == wanted.work:
         return _current(job.target, earlier)
     same_original = earlier.source == wanted.source or earlier.source_path == wanted.source_path
@@ -148,35 +175,13 @@ def _reason_to_keep(job: Job, wanted: Record, engine: Engine, options: Options) 
 def _comes_out_again(
     result: Path, source: Path, record: Record, engine: Engine, options: Options
 ) -> bool:
-    """A result without a seal is unedited if its model makes the very same file."""
+    """A result without a seal is unedited if its model makes all that it holds again."""
     model = engine.model if record.model == engine.model.id else options.earlier_model(record.model)
     if not model:
         return False
-    with tempfile.TemporaryDirectory() as folder:
+    earlier = engine.with_model(model, record.strength)
+    with tempfile.TemporaryDirectory() as folder, renderer_for(earlier) as render:
         again = Path(folder, result.name)
-        _render(source, again, engine.with_model(model, record.strength), record, None)
-        return file_hash(again) == file_hash(result)
-
-
-def _is_copy(source: Path, record: Record) -> bool:
-    """Encoding a picture again would change its pixels, which strength 0 must not."""
-    return record.strength == 0 and _NO_LOCATION not in record.options and not is_camera_raw(source)
-
-
-def _render(
-    source: Path, target: Path, engine: Engine, record: Record, shared: np.ndarray | None
-) -> None:
-    if _is_copy(source, record):
-        shutil.copyfile(source, target)
-        return
-    changes = Changes(record.encode(), _NO_LOCATION in record.options)
-    if is_video(source):
-        from mixrformer.enhancing.video import enhance_video
-
-        enhance_video(source, target, engine, changes)
-    else:
-        photo = read_photo(source)
-        enhance_photo(photo, engine, field=shared)
-        target.write_bytes(photo.encode(photo, changes))
-    if record.seal:
-        seal(target)
+        render(source, again, record, None)
+        with Isolated(holds_nothing_more) as compare:
+            return compare(result, again)

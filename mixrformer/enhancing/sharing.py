@@ -13,6 +13,7 @@ import numpy as np
 from mixrformer import events
 from mixrformer.enhancing.engine import Engine
 from mixrformer.errors import FILE_ERRORS
+from mixrformer.isolation import Isolated
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import frame_path, is_video
 from mixrformer.pictures.levels import to_unit
@@ -39,7 +40,8 @@ def best_match(paths: Sequence[Path], engine: AnyEngine) -> AnyEngine:
 def frames_of(video: Path, count: int) -> list[Path]:
     from mixrformer.pictures.video import spread_times
 
-    return [Path(frame_path(str(video), time)) for time in spread_times(video, count)]
+    with Isolated(spread_times) as times_in:
+        return [Path(frame_path(str(video), time)) for time in times_in(video, count)]
 
 
 def shared_field(paths: Sequence[Path], engine: Engine) -> np.ndarray | None:
@@ -89,11 +91,12 @@ def measured(
 
     def attempt(path: Path) -> np.ndarray | None:
         try:
-            picture = to_unit(read_picture(path, size))
+            picture = to_unit(read(path, size))
         except FILE_ERRORS:
             return None  # It is named when it is enhanced.
         return measure(picture)
 
     sample = paths[:: -(-len(paths) // most) or 1]
-    results = events.progress(in_parallel(attempt, sample, threads), "Measuring", len(sample))
-    return [result for result in results if result is not None]
+    with Isolated(read_picture) as read:
+        results = events.progress(in_parallel(attempt, sample, threads), "Measuring", len(sample))
+        return [result for result in results if result is not None]

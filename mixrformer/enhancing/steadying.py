@@ -1,10 +1,14 @@
 """A video's correction: steady within a shot, and started afresh at each cut."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mixrformer.enhancing.engine import Engine
+
+if TYPE_CHECKING:
+    from mixrformer.pictures.gamut import Space
 
 _GRID = 16  # Frames are compared at this size, where sensor noise has averaged out.
 _STILL = 1.5 / 255  # A change under this is noise, and the correction is left exactly as it is.
@@ -16,13 +20,13 @@ _TIME_CONSTANT = 0.5  # Seconds.
 
 
 class SteadyField:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, space: "Space | None" = None) -> None:
+        self._engine, self._space = engine, space
         self._previous: np.ndarray | None = None
 
     def __call__(self, picture: np.ndarray, time: float) -> np.ndarray:
         """The field for the next upright frame, shown at `time` seconds."""
-        small = self._engine.working_copy(picture)
+        small = self._engine.working_copy(picture, self._space)
         cell = small.shape[1] // _GRID
         look = small.reshape(3, _GRID, cell, _GRID, cell).mean((2, 4))
         step = math.inf if self._previous is None else _change(look, self._previous)

@@ -12,7 +12,7 @@ from mixrformer.data.layout import LOOSE
 from mixrformer.data.manifests import Pair
 from mixrformer.enhancing.doubt import decibels
 from mixrformer.enhancing.engine import Engine
-from mixrformer.enhancing.jobs import job_for
+from mixrformer.enhancing.jobs import ending_for
 from mixrformer.enhancing.reviews import FoldsOf, Review, review_dives
 from mixrformer.files import write_text
 from mixrformer.spreadsheets import to_csv
@@ -33,7 +33,7 @@ def report_ungraded(
     """Write both reports, fill `to-grade/`, and name the dives that their model handles badly."""
     reviews = review_dives(workspace, rows, engine_for, folds_of)
     ranking = pd.DataFrame(
-        [line for review in reviews for line in _ranked(review)], columns=_COLUMNS
+        [line for review in reviews for line in _ranked(workspace, review)], columns=_COLUMNS
     )
     write_text(workspace.report(_RANKING), to_csv(ranking))
 
@@ -47,18 +47,19 @@ def report_ungraded(
         events.listing(lines, f"in reports/{_SUMMARY}")
 
 
-def _ranked(review: Review) -> list[tuple[object, ...]]:
+def _ranked(workspace: Workspace, review: Review) -> list[tuple[object, ...]]:
     scores, reasons = review.doubts.scores, review.doubts.reasons
+    format = workspace.params().enhance.format
+
+    def result_of(row: Pair) -> str:
+        ending = ending_for(workspace.data / str(row.raw), format)
+        return printable(f"enhanced/{row.raw}{ending}")
+
     flagged = "yes" if review.trouble else "no"
     return [
-        (printable(review.dive), rank, _result_of(review.frames[i]), scores[i], reasons[i], flagged)
+        (printable(review.dive), rank, result_of(review.frames[i]), scores[i], reasons[i], flagged)
         for rank, i in enumerate((-scores).argsort(kind="stable"), 1)
     ]
-
-
-def _result_of(row: Pair) -> str:
-    raw = Path(str(row.raw))
-    return printable(job_for(raw, "enhanced" / raw).target.as_posix())
 
 
 def _summary(review: Review) -> str:

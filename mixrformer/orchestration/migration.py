@@ -1,4 +1,4 @@
-"""Bringing a workspace to today's format: DVC caches no original, and tracks `dives`.
+"""Bringing a workspace to today's format: DVC caches no original, and tracks all params.
 
 Each step can be repeated, and the mark of the new format is written last, so a migration that
 was killed is finished by the next. Git can bring the old files back, and then it runs again.
@@ -26,6 +26,8 @@ _HISTORY_NOTE = "# Earlier commits cache data/. A run guards it against them, in
 _OLD_HEADER = re.compile(r"\A# Stages marked always_changed.*\n#.*\n")
 _OLD_ENTRIES = {"reports/metrics.json", "manifests/splits.parquet", "gate.min_test_scenes"}
 """Dependencies, parameters and outputs that one of our stages no longer has."""
+_LATER_SECTIONS = {"ingest": "ingest", "dives": "enhance"}
+"""Of params.yaml, each with a stage that depends on it."""
 
 
 def migrate(workspace: Workspace) -> None:
@@ -57,23 +59,33 @@ def migrate(workspace: Workspace) -> None:
             "`mixrformer pull` in place of DVC's."
         )
     old_revisions.stand_down(workspace)
-    _add_dives_section(workspace)
-    enhance = read_yaml(workspace.root / "dvc.yaml")["stages"].get("enhance")
-    if isinstance(enhance, dict) and "dives" not in (enhance.get("params") or []):
+    stages, outdated = read_yaml(workspace.root / "dvc.yaml")["stages"], []
+    for section, name in _LATER_SECTIONS.items():
+        _add_section(workspace, section)
+        if isinstance(stage := stages.get(name), dict) and section not in (
+            stage.get("params") or []
+        ):
+            outdated.append(f"`{section}`")
+    if outdated:
         _rewrite_stages(workspace)
-        events.message("The workspace is upgraded for `dives`. Commit dvc.yaml and params.yaml.")
+        events.message(
+            f"The workspace is upgraded for {' and '.join(outdated)}. Commit dvc.yaml and "
+            "params.yaml."
+        )
 
 
-def _add_dives_section(workspace: Workspace) -> None:
+def _add_section(workspace: Workspace, name: str) -> None:
     """DVC fails on a parameter that a stage names and params.yaml lacks."""
-    if "dives" in workspace.params().model_fields_set:
+    if name in workspace.params().model_fields_set:
         return
     path = workspace.root / "params.yaml"
-    document, section = parse_yaml(read_text(path)), template(path.name).rpartition("\n\n")[2]
+    sections = template(path.name).partition("\n")[2].split("\n\n")
+    section = next(text for text in sections if name in parse_yaml(text))
+    document = parse_yaml(read_text(path))
     if document.fa.flow_style():
-        write_yaml(path, document | {"dives": {}})
+        write_yaml(path, document | parse_yaml(section))
     else:
-        write_text(path, f"{read_text(path).rstrip()}\n\n{section}")
+        write_text(path, f"{read_text(path).rstrip()}\n\n{section.rstrip()}\n")
 
 
 def _rewrite_dvc_files(workspace: Workspace, stage_in_git: bool) -> None:

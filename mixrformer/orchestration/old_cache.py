@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 from mixrformer import events
 from mixrformer.data.inventory import Inventory
 from mixrformer.files import copy_whole, real_path, write_text
-from mixrformer.pictures.kinds import is_photo, is_video
+from mixrformer.pictures.containers import VIDEO_SUFFIXES
+from mixrformer.pictures.kinds import PHOTO_SUFFIXES
 from mixrformer.text import counted
 from mixrformer.workspace import Workspace
 
@@ -60,7 +61,7 @@ def _name_the_rest(
         lines.append(
             f"{path.relative_to(workspace.root)}\t{name or 'in no folder, such as a manifest'}"
         )
-        if name and (is_photo(name) or is_video(name) or name.suffix.lower() == ".gpr"):
+        if name and name.suffix.lower() in PHOTO_SUFFIXES | VIDEO_SUFFIXES:
             # Each grade of a picture had the same name.
             target = workspace.root / "recovered" / name.with_stem(f"{name.stem}-{md5[:8]}")
             _link(path, target)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from PIL.ExifTags import IFD, Base
 
-from mixrformer.pictures.photo import Metadata
+from mixrformer.pictures.metadata import Metadata
 
 SIMULATED_CAMERA = "MixRformer simulated"
 _EDITORS = re.compile(
@@ -28,8 +28,7 @@ class Capture:
 
 
 def capture_of(metadata: Metadata) -> Capture:
-    tags = metadata.tags()
-    details = tags.get_ifd(IFD.Exif)
+    tags, details = metadata.tags, metadata.details(IFD.Exif)
     camera = " ".join(_text(tags.get(tag, "")) for tag in (Base.Make, Base.Model)).strip()
     return Capture(
         camera=camera or None,
@@ -43,7 +42,7 @@ def capture_of(metadata: Metadata) -> Capture:
 
 def editor_of(metadata: Metadata) -> str:
     """The photo editor that the EXIF names, or "". Cameras name their firmware in that place."""
-    software = _text(metadata.tags().get(Base.Software, ""))
+    software = _text(metadata.tags.get(Base.Software, ""))
     return software if _EDITORS.search(software) else ""
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from PIL import ExifTags
 
 from mixrformer.errors import UserError
-from mixrformer.pictures.photo import Metadata
+from mixrformer.pictures.levels import to_unit
+from mixrformer.pictures.metadata import Metadata
 
 _PROBE = np.indices((6, 6, 6), np.uint8).reshape(3, 1, -1).transpose(1, 2, 0).copy() * 51
 
@@ -18,10 +19,7 @@ def foreign_profile(metadata: Metadata) -> bytes | None:
         is_rgb = metadata.icc[16:20] == b"RGB "
         return metadata.icc if is_rgb and not _is_srgb(metadata.icc) else None
     # Cameras embed no profile for Adobe RGB: they name it in the interoperability index.
-    tags = metadata.tags()
-    if ExifTags.IFD.Interop not in tags.get_ifd(ExifTags.IFD.Exif):
-        return None
-    index = tags.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex)
+    index = metadata.details(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex)
     return imagecodecs.cms_profile("adobergb") if index == "R03" else None
 
 
@@ -54,5 +52,7 @@ def _convert(pixels: np.ndarray, source: bytes, target: bytes, colorspace: str) 
 
 @lru_cache(maxsize=16)
 def _is_srgb(profile: bytes) -> bool:
-    # From sRGB, not to it: a wider space's corners would clip to sRGB's and look unchanged.
-    return bool(np.abs(from_srgb(_PROBE, profile).astype(int) - _PROBE).max() <= 3)
+    # In floats: a wider space's corners would clip to sRGB's, and look unchanged.
+    light = to_linear_srgb(to_unit(_PROBE), profile)
+    inside = light.min() > -0.005 and light.max() < 1.025
+    return bool(inside and np.abs(to_srgb(_PROBE, profile).astype(int) - _PROBE).max() <= 3)

@@ -3,6 +3,13 @@
 from dataclasses import dataclass, field
 
 PREVIEWS = "previews of the old pixels"
+GAIN_MAP = "its gain map"
+MOTION_CLIP = "its motion clip"
+CREDENTIALS = "its content credentials"
+LAYERS = "its layers"
+ALPHA = "its alpha channel"
+INKS = "its CMYK inks, which became RGB"
+COMMENT = "its comment"
 
 
 @dataclass
@@ -13,3 +20,8 @@ class Findings:
     """What is wrong with the original, such as "3 of its 900 frames could not be decoded"."""
     cut_short: bool = False
     """The original's end is missing, so the result is only the part that could be read."""
+
+
+def depth_contents(bits: int) -> set[str]:
+    """So that a result of fewer bits than its original lacks one of these."""
+    return {f"its depth of over {least} bits" for least in (8, 10, 16) if bits > least}

@@ -10,6 +10,7 @@ from functools import lru_cache
 import numba
 import numpy as np
 
+from mixrformer.errors import UserError
 from mixrformer.pictures.colour import to_linear_srgb
 from mixrformer.pictures.levels import from_unit, white
 
@@ -60,6 +61,8 @@ def space_of(profile: bytes) -> Space:
     ramps = to_linear_srgb(np.eye(3, dtype=np.float32)[:, None] * probed[:, None], profile)
     ramps -= ramps[:, :1]
     primaries = ramps[:, -1]
+    if not abs(np.linalg.det(primaries)) > 1e-3:
+        raise UserError("its colour profile describes no colours; export it as sRGB")
     light = np.einsum("csk,ck->cs", ramps, primaries) / np.square(primaries).sum(1, keepdims=True)
     # Rising everywhere, so that it has an inverse.
     roots = np.sqrt(np.maximum.accumulate(light.astype(float), 1) + 1e-12 * probed)

@@ -37,3 +37,23 @@ def fitted(size: tuple[int, int], longest: int) -> tuple[int, int]:
     """`size` shrunk, if need be, so that its longer side is `longest`."""
     scale = min(1, longest / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def filling_its_type(values: np.ndarray, bits: int) -> np.ndarray:
+    """Whole numbers of so many bits, as uint8 or uint16 over the whole range."""
+    dtype = np.uint8 if bits <= 8 else np.uint16
+    if bits in (8, 16):
+        return values.astype(dtype, copy=False)
+    return from_unit(values / np.float32(2**bits - 1), dtype)
+
+
+def straight(colours: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """(H, W, C) colours that were stored times their (H, W) alpha, as they are without it."""
+    shares = to_unit(alpha)[..., None]
+    return from_unit(to_unit(colours) / np.where(shares > 0, shares, 1), colours.dtype)
+
+
+def premultiplied(colours: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Undoes `straight`."""
+    shares = to_unit(alpha)[..., None]
+    return from_unit(to_unit(colours) * np.where(shares > 0, shares, 1), colours.dtype)

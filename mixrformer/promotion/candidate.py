@@ -3,7 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -13,6 +13,7 @@ from mixrformer.data.manifests import Pair, write_manifest
 from mixrformer.evaluation import gate
 from mixrformer.model.devices import choose_device
 from mixrformer.model.stored import StoredModel
+from mixrformer.pictures.kinds import is_camera_raw
 from mixrformer.promotion.held_out import PARTS_TAG, save_parts
 from mixrformer.promotion.incumbent import Incumbent
 from mixrformer.promotion.parts import Part, plan_parts
@@ -117,6 +118,9 @@ def _teach(
         "cause": part.cause,
         "key": key,
     }
+    from_raw = {is_camera_raw(PurePath(str(pair.raw))) for pair in part.grades.pairs}
+    if len(from_raw) == 1:
+        facts["source"] = "raw" if from_raw.pop() else "jpeg"
     facts["untested"] = sorted(part.grades.untested)
     return [replace(model, facts=model.facts | facts), *folds]
 

@@ -10,7 +10,7 @@ _REAL_DIVES = "real_dives"
 
 def retire_demo(registry: Registry) -> None:
     pictures = read_manifest(registry.store.workspace.manifest("pictures"), Picture)
-    if all(picture.simulated or picture.problem for picture in pictures):
+    if all(picture.simulated or not picture.was_read for picture in pictures):
         return
     with registry.store.reachable(), registry.changing():
         champion = registry.champion()

@@ -137,6 +137,7 @@ class Trial:
         params = YAML(typ="safe", pure=True).load(self.workspace.root / "params.yaml")
         sections = [params.get(name) for name in ("pair", "validate", "train", "gate")]
         sections += sorted(name for name, own in self.params.dives.items() if not own.train)
+        sections += ["from RAW"] if self.params.ingest.source == "raw" else []
         return {
             "given_params": digest([sections, self.request.get("at"), self.retrain_at]),
             "given_files": _files_digest(self.workspace.data_file),
@@ -212,12 +213,11 @@ class Trial:
         if "given_params" in run.data.tags:
             return run.data.tags["given_params"] == self.inputs["given_params"]
         given = self.params.model_dump(
-            by_alias=True, exclude={"enhance", "dives"}, exclude_none=True
+            by_alias=True, exclude={"ingest", "enhance", "dives"}, exclude_none=True
         )
         logged = {name: str(value) for name, value in _flat(given).items()}
-        return (
-            not (self.retrain_at or self.new_lineage) and logged.items() <= run.data.params.items()
-        )
+        asked = self.retrain_at or self.new_lineage or self.params.ingest.source == "raw"
+        return not asked and logged.items() <= run.data.params.items()
 
     def _files_of(self, run: Any) -> str | None:
         if "given_files" in run.data.tags:

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import IO, Annotated
+from pathlib import Path
+from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
@@ -11,14 +12,14 @@ from fastapi.responses import HTMLResponse
 from starlette.types import ASGIApp
 
 from mixrformer.enhancing.engine import Engine, NonFiniteOutput
-from mixrformer.enhancing.photos import enhance_photo
-from mixrformer.enhancing.records import record_of
-from mixrformer.errors import UserError
+from mixrformer.errors import FILE_ERRORS, UserError, explain
 from mixrformer.pages import render
-from mixrformer.pictures.photo import Changes, TooLarge
-from mixrformer.pictures.reading import decode_photo
+from mixrformer.pictures.photo import TooLarge
+from mixrformer.serving.enhancing import Choices, Workers
 from mixrformer.serving.guard import guarded
 from mixrformer.serving.uploads import Uploads
+
+_LONGEST_DETAIL = 2000  # Clients refuse very long headers.
 
 
 def create_app(
@@ -29,7 +30,7 @@ def create_app(
     # The interactive API pages would load their scripts from other sites.
     app = FastAPI(title="MixRformer", docs_url=None, redoc_url=None)
     page = render("serve.html")
-    uploads = Uploads(max_bytes)
+    uploads, workers = Uploads(max_bytes), Workers()
     slots = asyncio.Semaphore(threads)  # Bounds memory: only these are read and decoded.
 
     def engine_or_503() -> Engine:
@@ -48,40 +49,32 @@ def create_app(
         model = engine.whole
         return {"status": "ok", "model": engine.name, "model_id": model.id, "looks": [*model.looks]}
 
-    def enhanced(
-        upload: IO[bytes], strength: float | None, remove_location: bool, look: str
-    ) -> Response:
+    def enhanced(upload: Path, choices: Choices) -> Response:
         engine = engine_or_503()
-        data = upload.read()
-        strength = engine.strength if strength is None else strength
         try:
-            engine = engine.with_look(look) if look else engine
-            photo = decode_photo(data)
-            if strength or remove_location:
-                engine = enhance_photo(photo, engine, strength)
-                record = record_of(engine, strength).encode()
-                data = photo.encode(photo, Changes(record, remove_location))
-        except UserError as error:
-            status = {TooLarge: 413, NonFiniteOutput: 500}.get(type(error), 400)
-            raise HTTPException(
-                status, f"The picture was not enhanced: {str(error).rstrip('.')}."
-            ) from None
-        headers = {"X-MixRformer-Model": engine.whole.id}
-        if engine.look:
-            headers["X-MixRformer-Look"] = quote(engine.look, errors="replace")
-        return Response(data, media_type=f"image/{photo.format.lower()}", headers=headers)
+            answer = workers.enhance(engine, upload, choices)
+        except FILE_ERRORS as error:
+            usual = 400 if isinstance(error, UserError) else 503
+            status = {TooLarge: 413, NonFiniteOutput: 500}.get(type(error), usual)
+            reason = explain(error).replace(str(upload.parent), "").rstrip(".")
+            raise HTTPException(status, f"The picture was not enhanced: {reason}.") from None
+        headers = {
+            "X-MixRformer-Model": engine.whole.id,
+            "X-MixRformer-Outcome": str(answer.entry.outcome),
+            "X-MixRformer-Suffix": answer.body.suffix,
+        }
+        if answer.look:
+            headers["X-MixRformer-Look"] = quote(answer.look, errors="replace")
+        if detail := answer.entry.detail[:_LONGEST_DETAIL]:
+            headers["X-MixRformer-Detail"] = quote(detail, safe=" ;:,()'", errors="replace").strip()
+        return Response(answer.body.read_bytes(), media_type=answer.media_type, headers=headers)
 
     @app.post("/enhance")
-    async def enhance(
-        request: Request,
-        strength: Annotated[float | None, Query(ge=0, le=1)] = None,
-        remove_location: bool = False,
-        look: str = "",
-    ) -> Response:
+    async def enhance(request: Request, choices: Annotated[Choices, Query()]) -> Response:
         """The body is the picture's file; so is the answer."""
         if request.headers.get("content-type", "").startswith("multipart/"):
             raise HTTPException(415, "Send the file itself as the body: curl --data-binary @FILE")
         async with uploads.received(request) as upload, slots:
-            return await run_in_threadpool(enhanced, upload, strength, remove_location, look)
+            return await run_in_threadpool(enhanced, upload, choices)
 
     return guarded(app, hosts)

@@ -4,13 +4,13 @@ import asyncio
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import IO
 
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 _LARGEST_AT_ONCE = 4
-_IN_MEMORY = 4 << 20  # Bytes of an upload. A larger one waits for its turn on disk.
 _STALL_SECONDS = 20
 _SLOWEST = 50_000  # Bytes a second, on average.
 
@@ -24,8 +24,8 @@ class Uploads:
         self._freed = asyncio.Condition()
 
     @asynccontextmanager
-    async def received(self, request: Request) -> AsyncIterator[IO[bytes]]:
-        """The request's body, as a file that lasts for the block."""
+    async def received(self, request: Request) -> AsyncIterator[Path]:
+        """The request's body, in a folder of its own that lasts for the block."""
         size = int(request.headers.get("content-length", self._max_bytes))
         if size > self._max_bytes:
             raise self._too_large()
@@ -33,10 +33,10 @@ class Uploads:
             await self._freed.wait_for(lambda: size <= self._free)
             self._free -= size
         try:
-            with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
-                await self._read(request, file, size)
-                file.seek(0)
-                yield file
+            with tempfile.TemporaryDirectory() as folder:
+                with (path := Path(folder, "upload")).open("wb") as file:
+                    await self._read(request, file, size)
+                yield path
         finally:
             self._free += size
             async with self._freed:

@@ -45,17 +45,20 @@ def test_a_photo_too_large_for_the_memory_is_set_aside_until_it_fits(dives, monk
 def test_only_changed_content_is_decoded_again(dives, monkeypatch):
     dive = make_dive(Path("data/d"), range(3))
     dives.pair()
-    decoded, read = [], describing.read_photo
-    monkeypatch.setattr(
-        describing, "read_photo", lambda p, **o: decoded.append(p.name) or read(p, **o)
-    )
+    read = describing.read_photo
+
+    def noting(path, **options):  # In a file, as it is called in another process.
+        Path(f"decoded {path.name}").touch()
+        return read(path, **options)
+
+    monkeypatch.setattr(describing, "read_photo", noting)
     dive.rename("data/renamed")
     edited = Path("data/renamed/raw/1.png")
     before = edited.stat()
     save(edited, scene(7)[0])
     os.utime(edited, ns=(before.st_atime_ns, before.st_mtime_ns))
     dives.pair()
-    assert decoded == ["1.png"]
+    assert [path.name for path in Path().glob("decoded *")] == ["decoded 1.png"]
 
 
 def test_the_cache_forgets_files_that_are_gone(dives):

@@ -10,6 +10,7 @@ from mixrformer.data.validation import previews
 from mixrformer.data.validation.misplaced import misplaced_grades
 from mixrformer.pictures.levels import resize
 from tests.making import make_dive, save, scene, taken_at
+from tests.shooting import light_of, write_dng
 
 
 def test_each_bad_pair_is_set_aside_with_its_reason_and_the_line_that_overrules_it(dives):
@@ -94,3 +95,23 @@ def test_grades_in_a_folder_of_unknown_name_are_pointed_out(dives):
     (hint,) = misplaced_grades(list(dives.pair().values()))
     assert hint.startswith("mine/Fertig/0.png looks like a grade of mine/DCIM/0.png")
     assert hint.endswith("data/mine/reference/")
+
+
+def test_the_report_names_every_file_and_gives_each_reason_a_remedy(dives):
+    dive = make_dive(Path("data/d"), range(3))
+    for name, content in (
+        ("raw/notes.txt", b"x"),
+        ("raw/0.xmp", b"<x/>"),
+        ("raw/cut.jpg", b"\xff\xd8\xff"),
+    ):
+        (dive / name).write_bytes(content)
+    save(dive / "reference/stray.png", scene(9)[1])
+    save(dive / "raw/twin.jpg", scene(5)[0])
+    write_dng(dive / "raw/twin.dng", light_of(scene(5)[0]))
+    result = dives.validate()
+    page = dives.report(result)
+    assert all(path.name in page for path in dive.rglob("*.*"))
+    aside = [*result.set_aside, *result.unreadable]
+    assert len(aside) == 2
+    assert all("; " in each.problem for each in aside)
+    assert {row.raw for row in result.rows if "twin" in str(row.raw)} == {"d/raw/twin.jpg"}

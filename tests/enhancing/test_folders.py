@@ -37,7 +37,7 @@ def test_good_files_finish_and_the_bad_one_is_named(enhance, card, engine, pictu
     result = enhance(card, "-o", "out")
     assert result.status == 1
     assert re.findall(r"Failed: (\S+)", result.text) == ["card/cut.jpg:"]
-    assert contents(Path("out")).keys() == good
+    assert contents(Path("out")).keys() == good | {"cut.salvaged.jpg"}
     assert all(np.array_equal(load(Path("out", n)), engine(load(card / n))) for n in good)
 
 

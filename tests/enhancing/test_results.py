@@ -12,11 +12,12 @@ import numpy as np
 import pytest
 
 from benchmarks.making import write_video
-from mixrformer.enhancing import results
+from mixrformer.enhancing import rendering, results
 from mixrformer.enhancing.batch import enhance_files
 from mixrformer.enhancing.jobs import Job
+from mixrformer.enhancing.outcomes import Outcome
 from mixrformer.enhancing.records import is_intact, record_in
-from mixrformer.enhancing.results import Options, Outcome
+from mixrformer.enhancing.results import Options
 from mixrformer.pictures.video import first_frame
 from tests.making import command, edit, load, save, scene, unopenable
 
@@ -71,12 +72,15 @@ def test_a_result_of_an_earlier_release_gives_way_only_if_unedited(enhance, monk
 
 def test_an_edit_that_is_saved_during_the_enhancing_is_kept(enhance, picture, monkeypatch):
     enhance(save(Path("a.png"), picture))
-    render, saved = results._render, []
-    monkeypatch.setattr(
-        results, "_render", lambda *a: [render(*a), saved.append(edit("out/a.png"))]
-    )
+    render = rendering.render
+
+    def edited_meanwhile(*arguments, **options):
+        Path("saved").write_bytes(edit("out/a.png"))
+        return render(*arguments, **options)
+
+    monkeypatch.setattr(rendering, "render", edited_meanwhile)
     assert "was saved meanwhile" in enhance("a.png", "--strength", 0.5).text
-    assert [Path("out/a.png").read_bytes()] == saved
+    assert Path("out/a.png").read_bytes() == Path("saved").read_bytes()
 
 
 def test_two_writers_make_each_result_once_and_whole(engine, picture):
@@ -90,7 +94,7 @@ def test_two_writers_make_each_result_once_and_whole(engine, picture):
 
     tallies = list(ThreadPoolExecutor(2).map(writer, range(2)))
     for outcome in (Outcome.ENHANCED, Outcome.UP_TO_DATE):
-        assert sum(len(tally.jobs[outcome]) for tally in tallies) == len(jobs)
+        assert sum(len(tally.of(outcome)) for tally in tallies) == len(jobs)
     assert sorted(Path("out").iterdir()) == sorted(job.target for job in jobs)
     assert all(is_intact(job.target, record_in(job.target)) for job in jobs)
 

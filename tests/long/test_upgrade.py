@@ -19,6 +19,7 @@ from tests.long.manual import CHECKOUT
 from tests.looks import graded, photo
 from tests.making import edit, load, make_dive, save, scene
 from tests.processes import kill_group, running, shell, start, wait_until
+from tests.shooting import survey_exif
 from tests.workspaces import assert_results_are_the_champions, contents, git, models, set_params
 
 
@@ -53,6 +54,7 @@ def old(release, tmp_path, monkeypatch):
 def test_it_opens_whole_after_a_killed_migration(old, release, tmp_path):
     Path("data/linked").symlink_to(make_dive(tmp_path / "disk", [30], reference=None))
     save(Path("data/reef/raw/photo.jpg"), scene(31)[0])
+    save(Path("data/reef/raw/scan.tif"), scene(33)[0], exif=survey_exif().tobytes())
     write_video(Path("data/reef/raw/clip.mp4"), [scene(32)[0]] * 5)
     shell(old, "mixrformer", "run", **release)
     git("commit", "-am", "The first dive")
@@ -78,7 +80,7 @@ def test_it_opens_whole_after_a_killed_migration(old, release, tmp_path):
     assert "up to date" in shell(old, "dvc", "status")
 
     shell(old, "mixrformer", "rollback")
-    assert "26 files enhanced, 1 failed" in shell(old, "mixrformer", "run")
+    assert "27 files enhanced, 1 failed" in shell(old, "mixrformer", "run")
     assert Path("enhanced/reef/raw/3.png").read_bytes() == edited
     assert_results_are_the_champions(
         but=[f"reef/raw/{n}" for n in ("3.png", "photo.jpg", "clip.mp4")]

@@ -15,7 +15,8 @@ from mixrformer.enhancing.records import record_in
 from mixrformer.pictures import colour
 from mixrformer.pictures.orientation import as_stored, upright
 from mixrformer.pictures.reading import read_photo, read_picture
-from tests.making import command, gap, load, save, scene, taken_at
+from tests.making import command, gap, load, save
+from tests.shooting import survey_exif
 
 ADOBE = imagecodecs.cms_profile("adobergb")
 XMP = (
@@ -23,25 +24,6 @@ XMP = (
     b'exif:GPSLatitude="47,36N"><photoshop:City>Seattle</photoshop:City></rdf:Description>'
     b"</rdf:RDF></x:xmpmeta>"
 )
-
-
-@pytest.fixture
-def enhanced(model_file):
-    def run(path, *options):
-        before = Path(path).read_bytes()
-        result = command("enhance", path, "-o", "out", "--model", model_file, *options)
-        assert result.status == 0, result.text
-        assert Path(path).read_bytes() == before
-        return Path("out", path)
-
-    return run
-
-
-def survey_exif():
-    exif = taken_at("09:47:02")
-    exif.get_ifd(0x8769).update({0x920A: 2.75, 0x927C: b"maker's own notes"})
-    exif.get_ifd(0x8825).update({1: "N", 2: (47.0, 36.0, 27.5)})
-    return exif
 
 
 def tagged(name, picture):
@@ -72,17 +54,6 @@ def test_metadata_is_kept_and_the_model_recorded(enhanced, picture, model, name)
         assert image.info["icc_profile"] == ADOBE
         assert XMP.partition(b"</rdf:RDF>")[0] in image.info["xmp"]
     assert (record_in(result).model, record_in(result).strength) == (model.id, 0.8)
-
-
-@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp"])
-def test_the_location_can_be_removed(enhanced, picture, name):
-    result = enhanced(tagged(name, picture), "--remove-location")
-    with Image.open(result) as image:
-        assert not image.getexif().get_ifd(0x8825)
-        assert image.getexif().get_ifd(0x8769)[0x920A] == 2.75
-    content = result.read_bytes()
-    assert b'rov:Heading="12"' in content
-    assert not any(secret in content for secret in (b"47,36N", b"Seattle", b"own notes"))
 
 
 def test_the_thumbnail_goes_and_nothing_else_in_the_exif_moves(enhanced, picture):
@@ -211,21 +182,8 @@ def test_heic(enhanced, engine, picture, model, orientation):
     )
     result = enhanced("a.heic")
     assert np.abs(np.asarray(pillow_heif.open_heif(result), int) - engine(picture)).mean() < 3
-    assert read_photo(result).metadata.tags().get_ifd(0x8825)[1] == "N"
+    assert read_photo(result).metadata.tags.get_ifd(0x8825)[1] == "S"
     assert record_in(result).model == model.id
-
-
-def test_camera_raw_becomes_a_sixteen_bit_tiff(enhanced):
-    linear = (scene(0)[0] / 255) ** 2.2 * 65535
-    rows, columns = np.indices(linear.shape[:2])
-    mosaic = linear[rows, columns, rows % 2 + columns % 2].astype(np.uint16)
-    tags = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (50706, "B", 4, (1, 4, 0, 0))]
-    tags += [(271, "s", 0, "Maker"), (272, "s", 0, "Model"), (274, "H", 1, 6)]
-    tifffile.imwrite("a.dng", mosaic, photometric="cfa", extratags=tags, metadata=None)
-    photo = read_photo(enhanced("a.dng").with_name("a.dng.tif"))
-    assert (photo.pixels.shape, photo.pixels.dtype, photo.orientation) == ((96, 128, 3), "u2", 6)
-    assert photo.metadata.tags()[271] == "Maker"
-    assert np.corrcoef(photo.pixels[..., 1].ravel(), linear[..., 1].ravel())[0, 1] > 0.8
 
 
 @pytest.mark.parametrize(
@@ -233,15 +191,7 @@ def test_camera_raw_becomes_a_sixteen_bit_tiff(enhanced):
 )
 def test_a_missing_extra_gives_the_install_command(model_file, monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    Path(name).write_bytes(b"\0\0\0\x18ftypheic")
+    Path(name).write_bytes(b"\0\0\0\x18ftypheic" if extra == "heic" else b"II*\0")
     result = command("enhance", name, "-o", "out", "--model", model_file)
     assert result.status == 1
     assert f'pip install ".[{extra}]"' in result.text
-
-
-def test_a_tiff_of_several_pages_is_refused(model_file, picture):
-    tifffile.imwrite("pages.tif", np.stack([picture, picture]))
-    assert (
-        "several pages" in command("enhance", "pages.tif", "-o", "out", "--model", model_file).text
-    )
-    assert not list(Path("out").glob("*"))

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from fastapi.testclient import TestClient
 
 from mixrformer.serving import uploads
 from mixrformer.serving.app import create_app
 from mixrformer.serving.guard import LOOPBACK_NAMES
+from tests.filming import film
 from tests.making import load, save
+from tests.shooting import encoded, light_of, write_dng
 
 
 @pytest.fixture
@@ -34,6 +37,30 @@ def test_bad_requests_get_a_reason(client):
     assert client.post("/enhance", content=bytes(10**6 + 1)).status_code == 413
     assert client.post("/enhance", content=iter([bytes(10**5)] * 11)).status_code == 413
     assert client.get("/health", headers={"host": "rebound.example"}).status_code == 400
+
+
+def test_uploads_take_the_command_s_path(client, picture):
+    raw = write_dng("a.dng", light_of(picture)).read_bytes()
+    answer = client.post("/enhance?remove_location=true", content=raw)
+    result = tifffile.imread(io.BytesIO(answer.content))
+    assert (answer.headers["content-type"], result.shape, result.dtype) == (
+        "image/tiff",
+        (96, 128, 3),
+        "u2",
+    )
+    assert "its GPS position" in answer.headers["x-mixrformer-detail"]
+    assert client.post("/enhance?format=jpeg", content=raw).headers["content-type"] == "image/jpeg"
+
+    again = client.post("/enhance", content=answer.content)
+    assert (again.content, again.headers["x-mixrformer-outcome"]) == (answer.content, "a result")
+    assert client.post("/enhance?remove_location=true", content=answer.content).status_code == 400
+    clip = film("a.mp4").read_bytes()
+    assert client.post("/enhance", content=clip).headers["content-type"] == "video/mp4"
+
+
+def test_an_unknown_parameter_is_refused(client, picture):
+    answer = client.post("/enhance?remove-location=true", content=encoded(picture))
+    assert (answer.status_code, "remove-location" in answer.text) == (422, True)
 
 
 def test_a_page_of_another_origin_is_refused(client, picture):

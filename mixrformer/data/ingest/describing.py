@@ -11,14 +11,15 @@ from mixrformer.data.cache import Cache
 from mixrformer.data.drift import water_of
 from mixrformer.data.fingerprints import THUMBNAIL, fingerprint
 from mixrformer.data.inventory import Inventory
-from mixrformer.data.layout import place_of
+from mixrformer.data.layout import OTHER, place_of
 from mixrformer.data.manifests import Picture
-from mixrformer.errors import FILE_ERRORS
+from mixrformer.errors import FILE_ERRORS, NotAPicture
 from mixrformer.files import digest, file_hash, file_state
 from mixrformer.pictures.capture import SIMULATED_CAMERA, capture_of
+from mixrformer.pictures.decoding import check_file
 from mixrformer.pictures.kinds import frame_path, is_frame
 from mixrformer.pictures.levels import resize, to_uint8
-from mixrformer.pictures.reading import as_shown, check_file, read_photo, read_picture
+from mixrformer.pictures.reading import as_shown, read_photo, read_picture
 
 _SIZE = THUMBNAIL, THUMBNAIL
 Decoded = tuple[np.ndarray, dict[str, Any]]
@@ -33,7 +34,9 @@ def row_for(relative: str, problem: str | None = None) -> Picture:
 def problem_of(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "there was not enough memory to read it; close other programs, and run again"
-    return f"it cannot be read ({error.strerror})" if isinstance(error, OSError) else str(error)
+    if isinstance(error, OSError):
+        return f"it cannot be read ({error.strerror}); check its disk and its permissions"
+    return str(error)
 
 
 def _state_digest(data: Path, relative: str) -> str:
@@ -55,16 +58,21 @@ def forget_other_files(inventory: Inventory, pictures: Sequence[Picture], cache:
 
 def thumbnail_of(data: Path, picture: Picture, cache: Cache) -> np.ndarray:
     """(THUMBNAIL, THUMBNAIL, 3) uint8, upright and in sRGB."""
-    decode = _decode_frame if is_frame(picture.path) else _decode_photo
+    decode = _decode_frame if is_frame(picture.path) else decode_photo
     return cache.thumbnail(str(picture.sha256), lambda: to_uint8(decode(data / picture.path)[0]))
 
 
-def describe_photo(data: Path, relative: str, cache: Cache) -> Picture:
+def describe_photo(
+    data: Path, relative: str, cache: Cache, decode: Callable[[Path], Decoded]
+) -> Picture:
+    """`decode` is `decode_photo`, in another process."""
     picture = row_for(relative)
     try:
-        size = check_file(data / relative).st_size
+        size = check_file(data / relative)
         picture = replace(picture, sha256=content_hash(data, relative, cache), file_bytes=size)
-        return _with_facts(picture, lambda: _decode_photo(data / relative), cache)
+        return _with_facts(picture, lambda: decode(data / relative), cache)
+    except NotAPicture as error:
+        return replace(picture, role=OTHER, unused=str(error))
     except FILE_ERRORS as error:
         return replace(picture, problem=problem_of(error))
 
@@ -77,7 +85,7 @@ def describe_frame(data: Path, video: str, sha256: str, seconds: float, cache: C
     return _with_facts(frame, lambda: _decode_frame(data / path), cache)
 
 
-def _decode_photo(path: Path) -> Decoded:
+def decode_photo(path: Path) -> Decoded:
     photo = read_photo(path, at_least=4 * THUMBNAIL)
     capture, (height, width) = capture_of(photo.metadata), photo.upright_size
     facts = {"format": photo.format, "height": height, "width": width, **asdict(capture)}

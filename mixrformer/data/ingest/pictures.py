@@ -3,31 +3,43 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from mixrformer import events
 from mixrformer.data.cache import Cache
 from mixrformer.data.ingest import rulings, test_list
-from mixrformer.data.ingest.describing import describe_photo, row_for
+from mixrformer.data.ingest.describing import decode_photo, describe_photo, row_for
 from mixrformer.data.ingest.video_pairs import graded_frames
 from mixrformer.data.inventory import Inventory
-from mixrformer.data.layout import OTHER, place_of
+from mixrformer.data.layout import OTHER, RAW, place_of
 from mixrformer.data.manifests import Picture
+from mixrformer.isolation import Isolated
 from mixrformer.parallel import in_parallel
-from mixrformer.pictures.kinds import is_photo, is_video
+from mixrformer.pictures.kinds import is_photo, is_video, why_no_picture
+from mixrformer.pictures.twins import Source, passed_over, twin_reason
 from mixrformer.text import printable
 
 
-def ingest(inventory: Inventory, cache: Cache, threads: int) -> list[Picture]:
-    """A row for each photo and each graded frame, and one for each file that has a problem."""
+def ingest(
+    inventory: Inventory, cache: Cache, threads: int, source: Source = "jpeg"
+) -> list[Picture]:
+    """A row for each photo and each graded frame, and one for each file that is not used."""
     data, files = inventory.data, inventory.files
-    photos = [f.as_posix() for f in files if is_photo(f) and place_of(f.as_posix()).role != OTHER]
-    described = in_parallel(lambda path: describe_photo(data, path, cache), photos, threads)
+    unused = _unused(inventory, source)
+    used = [file.as_posix() for file in files if file not in unused]
+    photos = [path for path in used if is_photo(data / path)]
     by_dive = defaultdict(list)
-    for picture in events.progress(described, "Reading pictures", len(photos)):
-        by_dive[picture.dive].append(picture)
-    for frame in graded_frames(data, [f.as_posix() for f in files if is_video(f)], cache, threads):
+    with Isolated(decode_photo) as decode:
+        described = in_parallel(
+            lambda path: describe_photo(data, path, cache, decode), photos, threads
+        )
+        for picture in events.progress(described, "Reading pictures", len(photos)):
+            by_dive[picture.dive].append(picture)
+    for frame in graded_frames(data, [p for p in used if is_video(data / p)], cache, threads):
         by_dive[frame.dive].append(frame)
+    for file, reason in unused.items():
+        row = replace(row_for(file.as_posix()), role=OTHER, unused=reason)
+        by_dive[row.dive].append(row)
     for path, problem in inventory.problems.items():
         row = row_for(printable(path.as_posix()), problem)
         by_dive[row.dive].append(row)
@@ -45,6 +57,27 @@ def ingest(inventory: Inventory, cache: Cache, threads: int) -> list[Picture]:
                 dive[:] = [*marked, *(p for p in dive if p.role == OTHER)]
             dive += [replace(row, problem=problem) for problem in problems]
     return [picture for pictures in by_dive.values() for picture in pictures]
+
+
+def _unused(inventory: Inventory, source: Source) -> dict[PurePath, str]:
+    """The files that need no reading, each with the reason."""
+    unused, raws = {}, defaultdict(list)
+    for file in inventory.files:
+        place = place_of(file.as_posix())
+        if file.name.lower() in (*test_list.FILE_NAMES, *rulings.FILE_NAMES):
+            continue
+        if reason := why_no_picture(inventory.data / file):
+            unused[file] = reason
+        elif place.role == OTHER:
+            unused[file] = "its folder holds neither raw pictures nor their references"
+        elif place.role == RAW:
+            raws[place.dive].append(inventory.data / file)
+    for own in raws.values():
+        for twin in passed_over(own, source):
+            unused[twin.relative_to(inventory.data)] = twin_reason(
+                twin, "ingest.source in params.yaml"
+            )
+    return unused
 
 
 def _listed(file: Path, pictures: Sequence[Picture]) -> tuple[list[Picture], list[str]]:

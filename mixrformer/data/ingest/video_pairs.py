@@ -15,6 +15,7 @@ from mixrformer.data.layout import RAW, REFERENCE, place_of
 from mixrformer.data.manifests import Picture
 from mixrformer.data.pairing.names import without_suffixes
 from mixrformer.errors import FILE_ERRORS, UserError
+from mixrformer.isolation import Isolated
 from mixrformer.parallel import in_parallel
 
 _SPACING = 2.5  # Seconds between the frames taken: just over the default burst.
@@ -35,7 +36,7 @@ def graded_frames(data: Path, videos: Sequence[str], cache: Cache, threads: int)
         candidates = next(filter(None, named), [])
         try:
             if not candidates:
-                raise UserError("no raw video of this dive has its name")
+                raise UserError("no raw video of this dive has its name; add that, or rename this")
             rows |= {f.path: f for f in _frames(data, video, candidates, cache, threads)}
         except FILE_ERRORS as error:
             rows[video] = replace(row, problem=problem_of(error))
@@ -44,7 +45,8 @@ def graded_frames(data: Path, videos: Sequence[str], cache: Cache, threads: int)
 
 def _frames(data: Path, graded: str, raws: list[str], cache: Cache, threads: int) -> list[Picture]:
     hashes = [content_hash(data, video, cache) for video in (graded, *raws)]
-    twins = cache.remember(f"twins {hashes}", lambda: _align(data, graded, raws, threads))
+    with Isolated(_align) as align:
+        twins = cache.remember(f"twins {hashes}", lambda: align(data, graded, raws, threads))
 
     def both(twin: tuple[float, int, float]) -> tuple[Picture, Picture]:
         seconds, number, raw_seconds = twin

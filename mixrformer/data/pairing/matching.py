@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from pathlib import PurePosixPath
 
 from mixrformer.data.fingerprints import similarities, stack
 from mixrformer.data.layout import place_of
@@ -15,7 +14,7 @@ from mixrformer.data.manifests import USE, Picture
 from mixrformer.data.pairing.examining import CLOSE_MATCH, Examiner
 from mixrformer.data.pairing.names import without_suffixes
 from mixrformer.data.pairing.searching import search
-from mixrformer.pictures.kinds import is_camera_raw, is_frame
+from mixrformer.pictures.kinds import is_frame
 
 _SURE_MARGIN = 0.05  # Without a name to go by, a raw picture must match this much the best.
 _MOST_AT_ONE_TIME = 8  # More shots with one capture time mean that the clock was not running.
@@ -76,7 +75,7 @@ class _Dive:
         self.proposed: dict[Picture, list[Picture]] = {}
         for raw in raws:
             self.by_stem[place_of(raw.path).stem].append(raw)
-        self.shots = sorted(filter(self._stands_for_its_shot, raws), key=lambda r: str(r.sha256))
+        self.shots = sorted(raws, key=lambda r: str(r.sha256))
         for raw in self.shots:
             self.by_time[raw.captured_at].append(raw)
 
@@ -126,13 +125,16 @@ class _Dive:
         fits = {r: self.examiner.fit(r, reference) for r in (*labelled, *self.proposed[reference])}
         likely = [raw for raw, fit in fits.items() if raw in labelled or fit.agreement is not None]
         if not likely:
-            return Match(reference, problem="no raw picture of this dive has its name or scene")
+            problem = "no raw picture of this dive has its name or scene; add its raw picture"
+            return Match(reference, problem=problem)
         raw = max(likely, key=lambda raw: fits[raw].likeness.match)
         if reference.ruling == USE:
             return Match(reference, raw, Claim.USER)
         if fits[raw].agreement is None:
             match = fits[raw].likeness.match
-            problem = f"it may be a grade of {raw.path}, but they match only at {match:.2f}"
+            problem = (
+                f"it may be a grade of {raw.path}, but they match only at {match:.2f}; check it"
+            )
         else:
             problem = f"it overlaps {raw.path}, but is another shot; add its own raw picture"
         return Match(reference, problem=problem, suspect=raw)
@@ -147,13 +149,6 @@ class _Dive:
 
     def _fitting(self, reference: Picture, raws: list[Picture]) -> list[Picture]:
         return [raw for raw in raws if self.examiner.fit(raw, reference).holds(self.min_match)]
-
-    def _stands_for_its_shot(self, raw: Picture) -> bool:
-        """Of a RAW+JPEG shot, the JPEG does."""
-        if not is_camera_raw(PurePosixPath(raw.path)):
-            return True
-        twins = (t for t in self.namesakes(raw) if t.captured_at == raw.captured_at)
-        return all(is_camera_raw(PurePosixPath(twin.path)) for twin in twins)
 
 
 def _unless_tied(reference: Picture, raws: list[Picture], claim: Claim) -> Match:
@@ -171,12 +166,11 @@ def _closest_named(one: Picture, others: list[Picture]) -> list[Picture]:
         return others
     place = place_of(one.path)
 
-    def closeness(other: Picture) -> tuple[bool, bool, bool, bool]:
+    def closeness(other: Picture) -> tuple[bool, bool, bool]:
         at = place_of(other.path)
-        developed = not is_camera_raw(PurePosixPath(other.path))  # Of a RAW+JPEG shot, the JPEG.
         same_folder = at.folder == place.folder
         # Across folders a shared extension is no evidence: cameras restart their numbering.
-        return same_folder, at.stem == place.stem, same_folder and at.name == place.name, developed
+        return same_folder, at.stem == place.stem, same_folder and at.name == place.name
 
     best = max(map(closeness, others))
     return [other for other in others if closeness(other) == best]

@@ -25,7 +25,7 @@ _FEW = 40  # Grades. With more, some lie apart, and `Pair.layout` is not needed.
 
 def in_use(pictures: Sequence[Picture]) -> list[Picture]:
     """The readable pictures; the demo's only until real ones arrive."""
-    readable = [picture for picture in pictures if not picture.problem]
+    readable = [picture for picture in pictures if picture.was_read]
     return [picture for picture in readable if not picture.simulated] or readable
 
 

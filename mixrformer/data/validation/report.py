@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from mixrformer.data.ingest.rulings import file_for, line_to_use
-from mixrformer.data.manifests import GAP, SPLITS, Pair, Picture
+from mixrformer.data.manifests import GAP, SPLITS, Pair, Picture, unused_by_reason
 from mixrformer.data.pairing.examining import Examiner
 from mixrformer.data.validation.previews import Previews
 from mixrformer.data.validation.validate import Validation
@@ -18,15 +18,19 @@ def data_report(
     examiner: Examiner,
 ) -> str:
     rows = validation.rows
-    counts: dict[str, Counter[str | None]] = {picture.dive: Counter() for picture in pictures}
+    counts: dict[str, Counter[str | None]] = {
+        picture.dive: Counter() for picture in pictures if not picture.unused
+    }
     scenes, samples, ungraded = defaultdict(list), defaultdict(list), defaultdict(list)
     for pair in validation.valid:
         counts[pair.dive][pair.split] += 1
         samples[pair.dive].append(pair)
     for pair in validation.gaps:
         counts[pair.dive][GAP] += 1
-    for pair in (*validation.set_aside, *validation.skipped):
+    for pair in validation.set_aside:
         counts[pair.dive]["set aside"] += 1
+    for pair in validation.skipped:
+        counts[pair.dive]["skipped"] += 1
     for picture in validation.unreadable:
         counts[picture.dive]["set aside"] += 1
     for row in rows:
@@ -42,7 +46,8 @@ def data_report(
         validation=validation,
         hints=hints,
         counts=counts,
-        columns=(*SPLITS, GAP, "set aside", "ungraded"),
+        columns=(*SPLITS, GAP, "set aside", "skipped", "ungraded"),
+        unused=unused_by_reason(pictures),
         simulated={picture.dive for picture in pictures if picture.simulated},
         demo_in_use=any(row.simulated for row in rows),
         scenes=sorted(shared, key=lambda scene: -len({pair.dive for pair in scene})),
