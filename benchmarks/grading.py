@@ -18,6 +18,7 @@ import typer
 from PIL import Image
 
 from benchmarks.measuring import run
+from mixrformer.pictures.reading import read_photo
 
 Settings = Callable[[Path], str]
 """What is set on one photo, over the profile."""
@@ -62,7 +63,8 @@ def exported(settings: Settings) -> Settings:
     """Also cropped to 70-100% of each side, straightened by up to 5 degrees, and in ProPhoto."""
 
     def with_geometry(raw: Path) -> str:
-        rng, size = np.random.default_rng([1, *raw.name.encode()]), np.array(Image.open(raw).size)
+        rng = np.random.default_rng([1, *raw.name.encode()])
+        size = np.array(read_photo(raw, at_least=64).upright_size[::-1])
         kept = (size * rng.uniform(0.7, 1, 2)).astype(int)
         (width, height), (x, y) = kept, rng.integers(size - kept + 1)
         return (

@@ -17,7 +17,7 @@ from benchmarks.measuring import MIXRFORMER, cost, header, medians, row, run, se
 from mixrformer import Enhancer
 from mixrformer.enhancing.video import enhance_video
 from mixrformer.pictures.levels import from_unit, resize, to_unit
-from mixrformer.pictures.photo import Changes
+from mixrformer.pictures.metadata import Changes
 
 
 def commands(model: Path, photo: Path, video: Path, copies: int, scratch: Path) -> None:
