@@ -1,11 +1,9 @@
-PYTHON ?= python3
-TESTS ?= -m long tests/long tests/pipeline tests/training
+PYTHON ?= python$(shell cat .python-version)
+TESTS ?= -m long tests/long tests/data tests/enhancing tests/model tests/pipeline tests/training
 BIN := .venv/bin
-UV_INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode \
-	$(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)")
-INSTALL := $(UV_INSTALL) --python $(BIN)/python -c constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
 
-.PHONY: all install test test-long test-lowest lint
+.PHONY: all install test test-long lint
 
 all: install
 	$(BIN)/mixrformer run --demo
@@ -13,8 +11,8 @@ all: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+.venv/installed: pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet uv
 	$(INSTALL) -e ".[dev]"
 	touch $@
@@ -25,11 +23,6 @@ test: install
 test-long: install
 	$(INSTALL) -e ".[dev,team]"
 	$(BIN)/pytest -q -n 2 --dist worksteal $(TESTS)
-
-test-lowest: install
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
-	$(UV_INSTALL) --python .venv/lowest --resolution lowest-direct -e ".[dev]"
-	.venv/lowest/bin/pytest -q -n 2 --dist worksteal -m "not long"
 
 lint: install
 	$(BIN)/ruff check .

@@ -55,7 +55,7 @@ def measured(
     kind: str, name: str, taught: Taught, folds: Sequence[Engine], dive: Dive
 ) -> dict[str, object]:
     engine, doubter, raws = taught.engine, doubter_for(taught), dive.thumbnails.raws
-    scores = np.array([*map(psnr, map(engine, dive.raws), dive.references)])
+    scores = np.array([*map(psnr, map(engine, dive.raws), dive.references, strict=True)])
     start = time.process_time()
     frames = [[raw, *(each(raw) for each in (engine, *folds))] for raw in raws]
     doubts = doubter.doubts(frames)

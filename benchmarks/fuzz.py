@@ -5,12 +5,14 @@
 The rounds are those of the tests, which run the first few seeds.
 """
 
+import logging
 import os
 import resource
 import signal
 import tempfile
 import time
 import traceback
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
@@ -24,6 +26,8 @@ _MORE_BYTES, _SECONDS, _BATCH = 2 << 30, 20, 100
 
 
 def main(minutes: float, first: int = 1000) -> None:
+    logging.disable()  # Decoders have much to say about these files.
+    warnings.simplefilter("ignore")
     end, rounds, faults = time.monotonic() + 60 * minutes, 0, 0
     with tempfile.TemporaryDirectory() as scratch:
         for one_round in _KINDS.values():

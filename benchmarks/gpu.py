@@ -16,7 +16,7 @@ from mixrformer.enhancing.torch_runner import TorchRunner
 from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.levels import resize
 from mixrformer.training.batches import Batches
-from mixrformer.training.dataset import grids_of
+from mixrformer.training.grids import grids_of
 from mixrformer.training.recipes import RECIPES, Recipe
 from mixrformer.training.trainer import Trainer
 

@@ -44,7 +44,7 @@ def write_video(path: Path, frames: Iterable[np.ndarray]) -> Path:
         stream = file.add_stream("libx264", 30, {"crf": "16", "preset": "ultrafast"})
         for number, frame in enumerate(frames):
             if not number:
-                stream.height, stream.width = frame.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = frame.shape[:2]
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
         file.mux(stream.encode(None))
     return path

@@ -39,7 +39,7 @@ def score(truth: Path, root: Path, raws: Iterable[Path]) -> float:
     pictures = {raw.stem: read_picture(raw) for raw in raws}
     enhance = Enhancer.load(workspace=root).matching(pictures.values())
     grades = (read_picture(truth / "reference" / f"{name}.tif") for name in pictures)
-    return float(np.mean([*map(psnr, map(enhance, pictures.values()), grades)]))
+    return float(np.mean([*map(psnr, map(enhance, pictures.values()), grades, strict=True)]))
 
 
 def results(root: Path) -> list[bytes]:

@@ -18,7 +18,7 @@ from mixrformer.model.stored import StoredModel
 from mixrformer.params import PairParams
 from mixrformer.pictures.levels import resize
 from mixrformer.training.batches import Batches
-from mixrformer.training.dataset import grids_of
+from mixrformer.training.grids import grids_of
 from mixrformer.training.loop import TrainingJob, train
 from mixrformer.training.recipes import RECIPES
 from mixrformer.training.trainer import Trainer

@@ -50,7 +50,7 @@ class Contest:
     @cached_property
     def incumbent_psnr(self) -> float:
         references = self.dive.thumbnails.references
-        return np.median([*map(psnr, results(self.incumbent, self.dive), references)])
+        return np.median([*map(psnr, results(self.incumbent, self.dive), references, strict=True)])
 
     def is_stopped(self, rng: np.random.Generator, *ruin: str) -> bool:
         """On a draw of the dive's frames. `ruin` is its kind and its victims."""

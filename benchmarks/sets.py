@@ -14,7 +14,7 @@ from mixrformer.data.pairing.pairs import pair
 from mixrformer.data.validation.validate import validate
 from mixrformer.params import PairParams, Params
 from mixrformer.pictures.reading import read_picture
-from mixrformer.training.dataset import grids_of
+from mixrformer.training.grids import grids_of
 
 
 @dataclass(frozen=True)

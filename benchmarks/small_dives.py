@@ -16,7 +16,7 @@ from mixrformer.model.export import with_graph
 from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.levels import resize
 from mixrformer.pictures.reading import read_picture
-from mixrformer.training.dataset import grids_of
+from mixrformer.training.grids import grids_of
 from mixrformer.training.look_fit import closest_look
 from mixrformer.training.loop import TrainingJob, train
 from mixrformer.training.recipes import RECIPES
@@ -33,21 +33,21 @@ class Dive:
     references: np.ndarray
     """Both are (N, side, side, 3) uint8."""
 
-    def __getitem__(self, which: np.ndarray | slice) -> "Dive":
+    def __getitem__(self, which: np.ndarray | slice) -> Dive:
         return Dive(self.raws[which], self.references[which])
 
     def __len__(self) -> int:
         return len(self.raws)
 
     @cached_property
-    def thumbnails(self) -> "Dive":
+    def thumbnails(self) -> Dive:
         both = self.raws, self.references
         return Dive(*(np.stack([resize(p, (THUMBNAIL,) * 2) for p in part]) for part in both))
 
     def grids(self) -> torch.Tensor:
         return grids_of(list(zip(self.raws, self.references, strict=True)))
 
-    def parted(self, count: int) -> tuple["Dive", "Dive"]:
+    def parted(self, count: int) -> tuple[Dive, Dive]:
         """That many random pairs, and the others."""
         order = np.random.default_rng(count).permutation(len(self))
         return self[order[:count]], self[np.sort(order[count:])]

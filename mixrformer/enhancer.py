@@ -31,7 +31,7 @@ class Enhancer(Engine):
         device: str | None = None,
         workspace: str | os.PathLike[str] = ".",
         look: str | None = None,
-    ) -> "Enhancer":
+    ) -> Enhancer:
         """`model` is "champion", "starter", a version's number or a model file.
 
         The registry and the settings are those of the workspace around the folder `workspace`.

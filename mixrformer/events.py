@@ -6,9 +6,6 @@ With no subscriber, as under `Enhancer`, nothing is shown.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ def activity(title: str, total: int | None = None) -> Iterator[Started]:
         emit(Ended(work))
 
 
-def progress(items: Iterable[T], title: str, total: int | None) -> Iterator[T]:
+def progress[T](items: Iterable[T], title: str, total: int | None) -> Iterator[T]:
     """Yield `items`, each as one step of an activity."""
     with activity(title, total) as work:
         for item in items:

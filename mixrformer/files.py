@@ -116,17 +116,12 @@ def is_system_file(name: str) -> bool:
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
 
 
-def real_path(path: Path) -> Path:
-    """As `Path.resolve`, which raises on a loop of links before Python 3.13."""
-    return Path(os.path.realpath(path))
-
-
 def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Users' files under `folder`, sorted, through links too. A link to an ancestor is skipped.
 
     A folder that cannot be opened is yielded as if it were a file: see `access_problem`.
     """
-    above = _above | {real_path(folder)}
+    above = _above | {folder.resolve()}
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError:
@@ -138,7 +133,7 @@ def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
         path = folder / entry.name
         if not (os.path.isdir(path) if entry.is_symlink() else entry.is_dir()):  # noqa: PTH112
             yield path
-        elif real_path(path) not in above:
+        elif path.resolve() not in above:
             yield from walk(path, above)
 
 

@@ -10,12 +10,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from mixrformer import events
 from mixrformer.errors import UserError
 
-R = TypeVar("R")
 PATIENCE = 60
 """Seconds without a sign of progress, and as many more as the file has megabytes, up to 600."""
 _REMEDY = "if it opens in another program, export it from there, and otherwise copy it again"
@@ -31,7 +30,7 @@ def allow_for_pixels(count: int) -> None:
         _parent.send(("allow", count / _SLOWEST))
 
 
-class Isolated(Generic[R]):
+class Isolated[R]:
     """`work`, whose first argument is a file. Each thread that calls it gets a process."""
 
     def __init__(
@@ -77,7 +76,7 @@ class Isolated(Generic[R]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _worker(self) -> "_Worker":
+    def _worker(self) -> _Worker:
         with suppress(IndexError):
             while not (worker := self._idle.pop()).process.is_alive():
                 worker.stop()
@@ -113,7 +112,7 @@ class _Worker:
                     return kind == "result", value
                 seconds = usual + (round(value) if kind == "allow" else 0)
                 _pass_on(kind, value, activities)
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             self.process.join()
             raise _death(self.process.exitcode) from None
         finally:

@@ -5,10 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def cores() -> int:
@@ -16,7 +12,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+def in_parallel[T, R](work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """Like `map`, in order, and never more than a few items ahead of the consumer."""
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[R]] = deque()
@@ -31,7 +27,7 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> Ite
         pool.shutdown(cancel_futures=True)
 
 
-def at_once(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def at_once[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """A thread for each item, the caller's among them. For work of a few milliseconds."""
     others = [_helpers(os.getpid()).submit(work, item) for item in items[1:]]
     return [work(items[0]), *(other.result() for other in others)]

@@ -141,7 +141,9 @@ def enhance(workspace: Workspace) -> None:
     notes = [note.replace(f"{workspace.root}/", "") for note in failures + kept]
     events.listing(notes, "in reports/results.txt")
     write_text(workspace.report("results.txt"), "".join(f"{note}\n" for note in notes))
-    report_ungraded(workspace, rows, survey.engine_for, survey.folds_of)
+    report_ungraded(
+        workspace, rows, survey.engine_for, survey.folds_of, workspace.params().enhance.format
+    )
     _ask_for_a_retry(workspace, "enhance", bool(failures))
 
 

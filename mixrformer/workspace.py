@@ -20,13 +20,13 @@ class Workspace:
     """Holds the data, the parameters and the stages' outputs."""
 
     @classmethod
-    def around(cls, folder: Path | None = None) -> "Workspace":
+    def around(cls, folder: Path | None = None) -> Workspace:
         """The workspace that holds `folder` (the current one), or else that folder itself."""
         start = (folder or Path.cwd()).resolve()
         return cls(next((path for path in (start, *start.parents) if _is_workspace(path)), start))
 
     @classmethod
-    def require(cls) -> "Workspace":
+    def require(cls) -> Workspace:
         workspace = cls.around()
         if not workspace.is_set_up:
             raise UserError(
@@ -54,13 +54,13 @@ class Workspace:
         return any(self.home.glob(".mixrformer/registry-*"))
 
     @cached_property
-    def settings(self) -> "Settings":
+    def settings(self) -> Settings:
         from mixrformer.settings import load_settings
 
         # Outside a workspace, a .env is some other program's.
         return load_settings(self.home / ".env" if self.is_set_up else None)
 
-    def params(self) -> "Params":
+    def params(self) -> Params:
         """Read `params.yaml`, as it is at this moment."""
         from mixrformer.params import load_params
 

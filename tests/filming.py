@@ -36,9 +36,10 @@ def film(name, count=3, codec="libx264", pixels="yuv420p", size=(48, 64), **opti
             for _ in range(options.get("tracks", 1))
         ]
         for video in videos:
-            video.height, video.width, video.pix_fmt = *picture.shape[:2], pixels
+            encoder = video.codec_context
+            encoder.height, encoder.width, encoder.pix_fmt = *picture.shape[:2], pixels
             for attribute, value in options.get("encoder", {}).items():
-                setattr(video.codec_context, attribute, value)
+                setattr(encoder, attribute, value)
         sounds = [file.add_stream(kind, 48000) for kind in options.get("sound", ())]
         options.get("prepare", lambda _: None)(file)
         for number in [*range(count), None]:

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from mixrformer.data.manifests import Pair
-from mixrformer.training.dataset import Samples, grids_of
+from mixrformer.training.dataset import Samples
+from mixrformer.training.grids import grids_of
 
 
 @cache

@@ -52,7 +52,7 @@ def test_the_data_report_shows_what_was_set_aside_with_names_as_text(page):
     page.goto(Path("reports/data.html").absolute().as_uri())
     expect(page.locator(".notice")).to_contain_text("Grade 1 more")
     expect(page.locator("tr", has_text="<b>reef, é/raw/0.png")).to_contain_text("another scene")
-    expect(page.locator("tr", has_text="<img src=x")).to_contain_text("not a JPEG")
+    expect(page.locator("tr", has_text="<img src=x")).to_contain_text("it is empty")
     expect(page.locator("tr code")).to_have_text("use reference/0.png = raw/0.png")
     widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
     assert widths == [96, 96, 128, 128, 96, 96]

@@ -37,7 +37,7 @@ class Run:
         path.write_text(json.dumps(asdict(self), indent=1))
 
     @classmethod
-    def load(cls, path: Path) -> "Run":
+    def load(cls, path: Path) -> Run:
         saved = json.loads(path.read_text())
         statements = {name: Statement(**said) for name, said in saved.pop("statements").items()}
         return cls(statements, **saved)

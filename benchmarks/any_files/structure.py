@@ -147,7 +147,7 @@ def _track_losses(original: Reading, result: Reading) -> Iterator[Loss]:
             codecs = ", ".join(t.get("codec_name", t["codec_tag_string"]) for t in before)
             yield Loss(kind, f"{len(after)} left of {len(before)} ({codecs})")
         elif kind != "picture tracks":
-            changes = map(_change_in_track, before, after)
+            changes = map(_change_in_track, before, after, strict=False)
             yield from (Loss(kind, change) for change in changes if change)
     chapters = [
         [(round(float(c["start_time"]), 1), c.get("tags", {}).get("title")) for c in listed]

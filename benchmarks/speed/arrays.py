@@ -35,7 +35,7 @@ def as_batch(picture: np.ndarray) -> np.ndarray:
 
 def per_frame(rivals: list[tuple[Callable, list]], rounds: int = 3) -> list[float]:
     """Each rival goes through its own list of different frames."""
-    turns = [lambda rival=rival: deque(map(*rival), maxlen=0) for rival in rivals]
+    turns = [lambda rival=rival: deque(map(*rival, strict=False), maxlen=0) for rival in rivals]
     times = medians(*turns, rounds=rounds)
     return [time / len(frames) for time, (_, frames) in zip(times, rivals, strict=True)]
 

@@ -24,7 +24,7 @@ _REASON_LENGTH = 1000
 
 
 @contextmanager
-def _registry(title: str) -> Iterator["Registry"]:
+def _registry(title: str) -> Iterator[Registry]:
     workspace = current_workspace(required=False)
     if not workspace.may_have_registry:
         Workspace.require()
@@ -83,7 +83,7 @@ def _maker_of(file: Path) -> tuple[str, str | None, bool, str]:
     return record.model, record.look, is_starter, description
 
 
-def _described(entry: "Entry") -> str:
+def _described(entry: Entry) -> str:
     marks = {"CHAMPION": entry.champion, "simulated": entry.simulated}
     state = ", ".join([entry.verdict, *(mark for mark, holds in marks.items() if holds)])
     lines = [f"Version {entry.version}: {state}" if entry.version else f"Latest trial: {state}"]
@@ -139,7 +139,7 @@ def promote(
     )
 
 
-def _lost_looks(registry: "Registry", before: "Version", after: "Version") -> str:
+def _lost_looks(registry: Registry, before: Version, after: Version) -> str:
     with suppress(UserError):  # A damaged model file may be why the champion is changed.
         if lost := registry.load(before).looks.keys() - registry.load(after).looks.keys():
             return (

@@ -41,11 +41,11 @@ class Terminal:
             self(events.Ended(work))
 
     @cached_property
-    def _console(self) -> "Console":
+    def _console(self) -> Console:
         return _console()
 
     @cached_property
-    def _bars(self) -> "Progress":
+    def _bars(self) -> Progress:
         from rich import progress
 
         return progress.Progress(
@@ -88,7 +88,7 @@ def print_table(header: Sequence[str], *rows: Sequence[str]) -> None:
     _console().print(table)
 
 
-def _console() -> "Console":
+def _console() -> Console:
     from rich.console import Console
 
     console = Console(markup=False, highlight=False, emoji=False)

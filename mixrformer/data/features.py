@@ -35,7 +35,7 @@ class Features:
         records["keypoint"], records["descriptor"] = self.keypoints, self.descriptors
         return self.size.astype("<f4").tobytes() + records.tobytes()
 
-    def mirrored(self) -> "Features":
+    def mirrored(self) -> Features:
         """Those of the picture flipped left to right."""
         keypoints = self.keypoints * (-1, 1, 1, -1) + (self.size[0], 0, 0, np.pi)
         # A descriptor is 4x4 cells of 8 directions, all relative to the keypoint's own.

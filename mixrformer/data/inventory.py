@@ -28,7 +28,7 @@ class Inventory:
     """Every other file, link or folder, with the cause and the remedy."""
 
     @classmethod
-    def take(cls, data: Path, within: Path | None = None) -> "Inventory":
+    def take(cls, data: Path, within: Path | None = None) -> Inventory:
         """List all dives in `data`, or only the one `within` it."""
         inventory = cls(data)
         for path in walk(within or data) if os.path.lexists(data) else ():

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -127,7 +127,6 @@ def unused_by_reason(pictures: Sequence[Picture]) -> dict[str, list[str]]:
     return paths
 
 
-Row = TypeVar("Row", Picture, Pair, Placement)
 _TYPES = {
     str: pa.string(),
     int: pa.int64(),
@@ -137,23 +136,25 @@ _TYPES = {
 }
 
 
-def as_table(kind: type[Row], rows: Sequence[Row]) -> Any:
+def as_table[Row: (Picture, Pair, Placement)](kind: type[Row], rows: Sequence[Row]) -> Any:
     columns = [(f.name, _TYPES[(get_args(f.type) or (f.type,))[0]]) for f in fields(kind)]
     return pa.Table.from_pylist([vars(row) for row in rows], pa.schema(columns))
 
 
-def write_manifest(path: Path, kind: type[Row], rows: Sequence[Row]) -> None:
+def write_manifest[Row: (Picture, Pair, Placement)](
+    path: Path, kind: type[Row], rows: Sequence[Row]
+) -> None:
     with written_whole(path) as partial:
         pq.write_table(as_table(kind, rows), partial, write_page_checksum=True)
 
 
-def read_manifest(path: Path, kind: type[Row]) -> list[Row]:
+def read_manifest[Row: (Picture, Pair, Placement)](path: Path, kind: type[Row]) -> list[Row]:
     if not path.exists():
         raise UserError(f"{path} is missing. Make it with: mixrformer run")
     try:
         table = pq.ParquetFile(pa.BufferReader(path.read_bytes()), page_checksum_verification=True)
         rows = table.read().to_pylist()
-    except (pa.ArrowException, OSError, ValueError):
+    except pa.ArrowException, OSError, ValueError:
         raise UserError(f"{path} is damaged. Make it again with: mixrformer run") from None
     known = {field.name for field in fields(kind)}  # An earlier release's file may have others.
     return [kind(**{name: row[name] for name in known.intersection(row)}) for row in rows]

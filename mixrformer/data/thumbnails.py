@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -16,8 +15,6 @@ from mixrformer.data.manifests import Pair, Picture
 from mixrformer.data.pairing.alignment import Alignment, inside
 from mixrformer.errors import FILE_ERRORS
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class Grade:
@@ -29,7 +26,7 @@ class Grade:
     """(THUMBNAIL, THUMBNAIL) bool: where the reference shows the raw picture."""
 
 
-def spread(items: Sequence[T], most: int) -> list[T]:
+def spread[T](items: Sequence[T], most: int) -> list[T]:
     """At most `most` of them, evenly from the first to the last."""
     return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
 

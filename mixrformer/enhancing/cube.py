@@ -24,7 +24,7 @@ class Cube:
     """(POINTS, POINTS, POINTS, 3) in 0..1, by blue, green and red."""
 
     @classmethod
-    def of(cls, engine: Engine, pictures: Sequence[Path]) -> "Cube":
+    def of(cls, engine: Engine, pictures: Sequence[Path]) -> Cube:
         field = shared_field(pictures, engine)
         if field is None:
             raise UserError(f"{pictures[0]} cannot be read, and nor can any other picture given.")

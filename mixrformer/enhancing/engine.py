@@ -108,7 +108,7 @@ class Engine:
         """An engine for the look of that dive, or for the "shared" one."""
         return self._keeping_to(named_look(self.whole, dive))
 
-    def matching(self, pictures: Iterable[np.ndarray], space: "Space | None" = None) -> Self:
+    def matching(self, pictures: Iterable[np.ndarray], space: Space | None = None) -> Self:
         """An engine for the look that suits these pictures best, unless one is chosen already."""
         if not self.model.looks:
             return self
@@ -133,7 +133,7 @@ class Engine:
         engine.threads, engine.strength = self.threads, self.strength
         return engine
 
-    def with_model(self, model: StoredModel, strength: float) -> "Engine":
+    def with_model(self, model: StoredModel, strength: float) -> Engine:
         """An engine for another model, on the same device and threads."""
         return Engine(model, strength, self._device, threads=self.threads)
 
@@ -142,7 +142,7 @@ class Engine:
         engine.strength = checked(strength)
         return engine
 
-    def on_one_thread(self) -> "Engine":
+    def on_one_thread(self) -> Engine:
         """A copy that uses one thread, for callers that work on several pictures at once."""
         engine = copy.copy(self)
         engine.threads = 1
@@ -167,7 +167,7 @@ class Engine:
         orientation: int = 1,
         strength: float | None = None,
         field: np.ndarray | None = None,
-        space: "Space | None" = None,
+        space: Space | None = None,
     ) -> None:
         """Enhance contiguous (H, W, 3 or 4) pixels into `out`, which may be the same array.
 
@@ -204,7 +204,7 @@ class Engine:
         self,
         field: np.ndarray,
         pixels: np.ndarray,
-        space: "Space | None",
+        space: Space | None,
         frame: Frame,
         detail: bool,
     ) -> None:
@@ -220,7 +220,7 @@ class Engine:
         self._painter.colour(field, pixels, out, strength, None, 1)
         return out
 
-    def working_copy(self, picture: np.ndarray, space: "Space | None" = None) -> np.ndarray:
+    def working_copy(self, picture: np.ndarray, space: Space | None = None) -> np.ndarray:
         side = self.model.arch.working_size
         assert side
         _check_range(picture)
@@ -252,7 +252,7 @@ def _check_range(pixels: np.ndarray) -> None:
         )
 
 
-def _small(picture: np.ndarray, side: int, space: "Space | None") -> np.ndarray:
+def _small(picture: np.ndarray, side: int, space: Space | None) -> np.ndarray:
     if space:
         samples = picture[np.ix_(*sample_places(picture.shape, side))]
         picture = space.to_extended(samples).clip(0, 1)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from mixrformer.enhancing.outcomes import Entry, Outcome
 from mixrformer.errors import UserError
-from mixrformer.files import access_problem, real_path, walk
+from mixrformer.files import access_problem, walk
 from mixrformer.pictures.containers import added_suffix
 from mixrformer.pictures.kinds import (
     JPEG_SUFFIXES,
@@ -64,7 +64,7 @@ def listed(paths: Sequence[Path], out: Path) -> dict[Path, Path]:
             continue
         nested = results.is_relative_to(path.resolve())
         for file in walk(path):
-            if not (nested and real_path(file).is_relative_to(results)):
+            if not (nested and file.resolve().is_relative_to(results)):
                 places[file] = out / file.relative_to(path)
     return places
 
@@ -91,7 +91,7 @@ def without_clashes(jobs: Sequence[Job]) -> list[Job]:
     """Names that differ only in case clash too: they do on most laptops' disks."""
     by_target: dict[str, dict[Path, Job]] = defaultdict(dict)
     for job in jobs:
-        by_target[folded(str(job.target))].setdefault(real_path(job.source), job)
+        by_target[folded(str(job.target))].setdefault(job.source.resolve(), job)
     planned = []
     for first, *others in (group.values() for group in by_target.values()):
         problem = f"its result would replace that of {first.source}; give it another output folder"

@@ -36,7 +36,7 @@ class LookNumbers(NamedTuple):
     """Empty for the first version of the look, whose local tone is another too."""
 
     @classmethod
-    def of(cls, weights: dict[str, np.ndarray]) -> "LookNumbers":
+    def of(cls, weights: dict[str, np.ndarray]) -> LookNumbers:
         slopes = np.exp((weights["bends"] + weights["channel_bends"]).cumsum(1))
         changes, knots = np.diff(slopes, prepend=1), np.array(KNOTS)
         finish, unmix = np.eye(3, 4) + weights["finish"], np.empty((0, 3))

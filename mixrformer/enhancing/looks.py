@@ -78,7 +78,7 @@ def _gap(waters: np.ndarray, others: np.ndarray) -> float:
     return float(distances(waters, others).mean())
 
 
-def waters_by_dive(rows: Iterable["Pair"]) -> dict[str, np.ndarray]:
+def waters_by_dive(rows: Iterable[Pair]) -> dict[str, np.ndarray]:
     from mixrformer.data.drift import stack_waters
 
     dives = defaultdict(list)

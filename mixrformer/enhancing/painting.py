@@ -33,7 +33,7 @@ class Painter:
         picture: np.ndarray,
         out: np.ndarray,
         strength: float,
-        space: "Space | None",
+        space: Space | None,
         threads: int,
         frame: Frame | None = None,
     ) -> None:
@@ -52,7 +52,7 @@ class Painter:
         picture: np.ndarray,
         out: np.ndarray,
         strength: float,
-        space: "Space | None",
+        space: Space | None,
         threads: int,
         frame: Frame | None = None,
     ) -> None:
@@ -82,7 +82,7 @@ class Painter:
 
 
 def through_srgb(
-    space: "Space",
+    space: Space,
     picture: np.ndarray,
     out: np.ndarray,
     reach: Reach,

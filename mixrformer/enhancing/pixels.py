@@ -64,7 +64,7 @@ class Grid(NamedTuple):
     """How far each column lies from one centre to the next."""
 
     @classmethod
-    def over(cls, field: np.ndarray, size: tuple[int, ...], frame: Frame | None = None) -> "Grid":
+    def over(cls, field: np.ndarray, size: tuple[int, ...], frame: Frame | None = None) -> Grid:
         top, left, bottom, right = frame or (0, 0, *size[:2])
         # A copy of the outermost cells on each side holds the field constant toward the borders.
         down, across = (np.arange(-1, cells + 1).clip(0, cells - 1) for cells in field.shape[:2])
@@ -75,7 +75,7 @@ class Grid(NamedTuple):
             *_along(size[1], field.shape[1], left, right)[1:],
         )
 
-    def part(self, rows: slice) -> "Grid":
+    def part(self, rows: slice) -> Grid:
         return self._replace(rows=self.rows[rows])
 
 

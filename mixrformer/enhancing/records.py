@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mixrformer import events
-from mixrformer.files import digest, real_path
+from mixrformer.files import digest
 from mixrformer.pictures.boxes import boxes
 from mixrformer.pictures.formats.png import RECORD_CHUNK
 
@@ -64,14 +64,14 @@ class Record:
         return self.weights, self.strength, self.options, self.source
 
 
-def record_of(engine: "Engine", strength: float) -> Record:
+def record_of(engine: Engine, strength: float) -> Record:
     look = engine.model.id if engine.model.id != engine.whole.id else None
     return Record(engine.whole.id, float(strength), look=look)
 
 
 def place_digest(source: Path) -> str:
     """A record's `source_path`."""
-    return digest(str(real_path(source)))
+    return digest(str(source.resolve()))
 
 
 def record_in(path: Path, anywhere: bool = False) -> Record | None:
@@ -83,7 +83,7 @@ def record_in(path: Path, anywhere: bool = False) -> Record | None:
         text = found[1] if found else None
     try:
         return Record(**json.loads(text)) if text else None
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 

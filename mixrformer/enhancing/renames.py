@@ -12,7 +12,7 @@ from mixrformer.enhancing.records import (
     place_digest,
     record_in,
 )
-from mixrformer.files import real_path, remove_empty_folders, walk
+from mixrformer.files import remove_empty_folders, walk
 from mixrformer.pictures.kinds import is_photo, is_video
 
 
@@ -50,6 +50,6 @@ def _should_follow(path: Path, record: Record, job: Job) -> bool:
     if record.source_path == place_digest(job.source):
         # The original lies where it did, so only a link on the way to it can have been renamed.
         alike = (path.name, len(path.parts)) == (job.target.name, len(job.target.parts))
-        if not alike or job.source == real_path(job.source):
+        if not alike or job.source == job.source.resolve():
             return False
     return is_intact(path, record) if record.seal else path.name == job.target.name

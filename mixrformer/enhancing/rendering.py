@@ -26,7 +26,7 @@ from mixrformer.pictures.photo import Photo
 
 Renderer = Callable[[Path, Path, Record, np.ndarray | None], Findings]
 """`render`, with its engine."""
-_NO_LOCATION = "no location"
+_NO_LOCATION = "safe metadata only"
 _FORMATS: dict[Format, str] = {"jpeg": "as JPEG", "tiff": "as TIFF"}
 
 

@@ -6,7 +6,6 @@ A spot of seabed then gets the same colour in each photo that shows it.
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -23,10 +22,9 @@ _SAMPLE = 200  # Pictures that it is fitted to.
 _SIZE = (128, 128)
 _FITTED_PIXELS = 50_000
 _MATCHED, _MATCHED_FRAMES = 24, 5  # Photos of a folder, and frames of a video, that choose a look.
-AnyEngine = TypeVar("AnyEngine", bound=Engine)
 
 
-def best_match(paths: Sequence[Path], engine: AnyEngine) -> AnyEngine:
+def best_match[AnyEngine: Engine](paths: Sequence[Path], engine: AnyEngine) -> AnyEngine:
     """The engine's look that suits these photos or videos best."""
     if not engine.model.looks:
         return engine

@@ -20,7 +20,7 @@ _TIME_CONSTANT = 0.5  # Seconds.
 
 
 class SteadyField:
-    def __init__(self, engine: Engine, space: "Space | None" = None) -> None:
+    def __init__(self, engine: Engine, space: Space | None = None) -> None:
         self._engine, self._space = engine, space
         self._previous: np.ndarray | None = None
 

@@ -12,7 +12,7 @@ from mixrformer.data.layout import LOOSE
 from mixrformer.data.manifests import Pair
 from mixrformer.enhancing.doubt import decibels
 from mixrformer.enhancing.engine import Engine
-from mixrformer.enhancing.jobs import ending_for
+from mixrformer.enhancing.jobs import Format, ending_for
 from mixrformer.enhancing.reviews import FoldsOf, Review, review_dives
 from mixrformer.files import write_text
 from mixrformer.spreadsheets import to_csv
@@ -29,11 +29,13 @@ def report_ungraded(
     rows: Sequence[Pair],
     engine_for: Callable[[str], Engine],
     folds_of: FoldsOf,
+    format: Format = "same",
 ) -> None:
     """Write both reports, fill `to-grade/`, and name the dives that their model handles badly."""
     reviews = review_dives(workspace, rows, engine_for, folds_of)
     ranking = pd.DataFrame(
-        [line for review in reviews for line in _ranked(workspace, review)], columns=_COLUMNS
+        [line for review in reviews for line in _ranked(workspace, review, format)],
+        columns=_COLUMNS,
     )
     write_text(workspace.report(_RANKING), to_csv(ranking))
 
@@ -47,9 +49,8 @@ def report_ungraded(
         events.listing(lines, f"in reports/{_SUMMARY}")
 
 
-def _ranked(workspace: Workspace, review: Review) -> list[tuple[object, ...]]:
+def _ranked(workspace: Workspace, review: Review, format: Format) -> list[tuple[object, ...]]:
     scores, reasons = review.doubts.scores, review.doubts.reasons
-    format = workspace.params().enhance.format
 
     def result_of(row: Pair) -> str:
         ending = ending_for(workspace.data / str(row.raw), format)

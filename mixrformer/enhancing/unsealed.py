@@ -55,11 +55,11 @@ def _video_facts(path: Path) -> set[object]:
     with opened(path) as reader:
         digests = [hashlib.sha256() for _ in reader.streams]
         for packet in events.progress(reader.demux(), f"Checking {path.name}", None):
-            if packet.stream.type != "video":
-                digests[packet.stream.index].update(packet)
+            if reader.streams[packet.stream_index].type != "video":
+                digests[packet.stream_index].update(packet)
                 continue
             frames: list[Any] = packet.decode()
             for frame in frames:
-                digests[packet.stream.index].update(frame.to_ndarray(format="rgb48le").tobytes())
+                digests[packet.stream_index].update(frame.to_ndarray(format="rgb48le").tobytes())
         tags = {(k, v) for k, v in reader.metadata.items() if k.lower() not in _WRITER_S_OWN}
         return {*tags, *(digest.digest() for digest in digests), *map(str, reader.chapters())}

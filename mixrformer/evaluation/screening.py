@@ -72,9 +72,7 @@ class Taste:
     """How much nearer to the grades than the incumbent it typically comes, in levels."""
 
     @classmethod
-    def of(
-        cls, grades: Sequence[Grade], incumbents: Sequence[Method], candidate: Method
-    ) -> "Taste":
+    def of(cls, grades: Sequence[Grade], incumbents: Sequence[Method], candidate: Method) -> Taste:
         """`incumbents` has one for each grade."""
         raw, before, after, graded = _measure(
             [

@@ -27,13 +27,13 @@ class Estimate:
     count: int
 
     @classmethod
-    def over_scenes(cls, values: pd.Series) -> "Estimate":
+    def over_scenes(cls, values: pd.Series) -> Estimate:
         """`values` has a `scene` index level. The frames of one scene count once."""
         scenes = values.groupby("scene").mean()
         return cls(float(scenes.mean()), float(scenes.sem()), len(scenes))
 
     @classmethod
-    def of_gains(cls, gains: pd.Series) -> "Estimate":
+    def of_gains(cls, gains: pd.Series) -> Estimate:
         """As `over_scenes`, in dB, for the heavy tails that two models' differences have.
 
         Outlying scenes are winsorised. With more scenes, less so, and it tends to the plain mean.

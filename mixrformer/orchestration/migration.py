@@ -114,9 +114,11 @@ def _rewrite_stages(workspace: Workspace) -> None:
     for name, ours in parse_yaml(new)["stages"].items():
         if stage := document["stages"].get(name):
             stage.pop("always_changed", None)
-            for key in ours.keys() - {"cmd"}:
+            for place, key in enumerate(list(ours)[1:], 1):  # All after `cmd`.
                 known = _OLD_ENTRIES | {_name(entry) for entry in ours[key]}
-                stage[key] = ours[key] + [e for e in stage.get(key, []) if _name(e) not in known]
+                if key not in stage:
+                    stage.insert(min(place, len(stage)), key, [])
+                stage[key] = ours[key] + [e for e in stage[key] if _name(e) not in known]
     write_yaml(path, document, indent_lists=True)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from mixrformer import events
 from mixrformer.data.inventory import Inventory
-from mixrformer.files import copy_whole, real_path, write_text
+from mixrformer.files import copy_whole, write_text
 from mixrformer.pictures.containers import VIDEO_SUFFIXES
 from mixrformer.pictures.kinds import PHOTO_SUFFIXES
 from mixrformer.text import counted
@@ -29,9 +29,7 @@ def clear_old_cache(workspace: Workspace) -> None:
     for file in events.progress(files, "Checking DVC's old copies", len(files)):
         # With DVC's `cache.type = symlink`, the object is the file itself.
         with suppress(OSError):
-            if file.stat().st_size in sizes and not real_path(file).is_relative_to(
-                real_path(cache)
-            ):
+            if file.stat().st_size in sizes and not file.resolve().is_relative_to(cache.resolve()):
                 with file.open("rb") as contents:
                     md5 = hashlib.file_digest(contents, "md5").hexdigest()
                 if md5 in objects:

@@ -22,7 +22,7 @@ def timetable(every: str | None, cron: str | None, timezone: str) -> Timetable:
         raise UserError("Give one of --every and --cron, such as: mixrformer schedule --every 1h")
     try:
         ZoneInfo(timezone)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise UserError(f"There is no time zone {timezone!r}. One is Europe/Lisbon.") from None
     if not every:
         return Timetable(None, cron, timezone)

@@ -14,7 +14,7 @@ from typing import Any
 import mixrformer
 from mixrformer.data.inventory import Inventory, check_known_dives
 from mixrformer.errors import UserError
-from mixrformer.files import read_text, real_path, write_text
+from mixrformer.files import read_text, write_text
 from mixrformer.orchestration.dvc import repository
 from mixrformer.orchestration.yaml_files import read_yaml, write_yaml
 from mixrformer.workspace import Workspace
@@ -92,7 +92,7 @@ def _pattern(path: PurePath) -> str:
 def link_code(workspace: Workspace) -> None:
     """Stages depend on `.mixrformer/code`, so that DVC sees an upgrade or an edit of the code."""
     link, package = workspace.root / ".mixrformer" / "code", Path(mixrformer.__file__).parent
-    if real_path(link) == real_path(package):
+    if link.resolve() == package.resolve():
         return
     link.parent.mkdir(exist_ok=True)
     if link.is_symlink():

@@ -117,7 +117,7 @@ def explained() -> Iterator[None]:
     """Decoders raise every kind of error, on a damaged file and on one that is new to them."""
     try:
         yield
-    except (UserError, MemoryError):
+    except UserError, MemoryError:
         raise
     except Image.UnidentifiedImageError:
         raise UserError(

@@ -1,5 +1,6 @@
 """Reading video: opening a file safely, and its frames as RGB."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -40,15 +41,15 @@ _ROUNDING = 0.0006  # Seconds. A frame's name gives its time to the millisecond.
 # By the signs of the top left of a display matrix.
 _ORIENTATIONS = {(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4, (0, 1, 1, 0): 5}
 _ORIENTATIONS |= {(0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8}
+# Each reader uses only some of the options.
+warnings.filterwarnings("ignore", "The demuxer did not use", av.error.UnusedOptionWarning)
 
 
 @contextmanager
 def opened(source: Path, **options: str) -> Iterator[InputContainer]:
     """The file, whatever its name. One that cannot be opened is refused with the cause."""
     try:
-        reader = av.open(
-            str(source.absolute()), container_options=_READING | options, metadata_errors="replace"
-        )
+        reader = av.open(str(source.absolute()), container_options=_READING | options)
     except av.FFmpegError:
         # If the fault is the disk's, reading the first bytes for the cause raises it again.
         raise why_unreadable(source) from None
@@ -115,7 +116,10 @@ def thumbnails(source: Path, side: int, threads: int) -> Iterator[tuple[float, n
         track = main_track(reader)
         for frame in frames_of(track, Packets(reader, track), threads):
             small = shrinker.reformat(frame, side, side, "rgb24", interpolation="AREA", threads=1)
-            yield round(frame.time, 3), upright(in_srgb(small.to_ndarray(), frame), orientation)
+            yield (
+                round(frame.time or 0, 3),
+                upright(in_srgb(small.to_ndarray(), frame), orientation),
+            )
 
 
 def spread_times(source: Path, count: int) -> list[float]:
@@ -139,8 +143,8 @@ def read_frame(source: Path, seconds: float) -> np.ndarray:
         with opened(source) as reader:
             track = main_track(reader)
             frames = frames_of(track, _packets_from(reader, track, seconds - margin))
-            frame = next((f for f in frames if f.time > seconds - _ROUNDING), None)
-            if frame and frame.time < seconds + _ROUNDING:
+            frame = next((f for f in frames if (f.time or 0) > seconds - _ROUNDING), None)
+            if frame and (frame.time or 0) < seconds + _ROUNDING:
                 size = frame.height, round(frame.width * (track.sample_aspect_ratio or 1))
                 pixels = in_srgb(pixels_of(RgbConverter(frame).to_rgb(frame)), frame)
                 return np.array(upright(resize(pixels, size), orientation_of(frame)), order="C")

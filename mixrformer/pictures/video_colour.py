@@ -79,7 +79,7 @@ def side_data_kinds(frame: av.VideoFrame) -> set[str]:
     return {data.type.name for data in side_data(frame)}
 
 
-def space_of(frame: av.VideoFrame) -> "Space | None":
+def space_of(frame: av.VideoFrame) -> Space | None:
     """None where its RGB can be taken for sRGB."""
     is_plain = frame.color_trc not in (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084, ColorTrc.LINEAR)
     if is_plain and frame.color_primaries not in _WIDE_PRIMARIES:
@@ -149,7 +149,7 @@ def _matrix_of(frame: av.VideoFrame) -> Colorspace:
 
 
 @cache
-def _space(curve: int, primaries: int) -> "Space":
+def _space(curve: int, primaries: int) -> Space:
     from mixrformer.pictures.gamut import Space
 
     levels = np.linspace(0, 1, 1 << 16)

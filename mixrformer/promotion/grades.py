@@ -19,7 +19,7 @@ class Grades:
     untested: frozenset[str] = frozenset()
     """Dives that only teach."""
 
-    def of(self, dives: Container[str]) -> "Grades":
+    def of(self, dives: Container[str]) -> Grades:
         return replace(self, pairs=[pair for pair in self.pairs if pair.dive in dives])
 
     @property

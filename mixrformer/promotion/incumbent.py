@@ -22,7 +22,7 @@ class Incumbent:
     waters: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, trial: Trial, version: Version | None) -> "Incumbent":
+    def of(cls, trial: Trial, version: Version | None) -> Incumbent:
         model = traced(trial.registry, version) if version else StoredModel.load(STARTER)
         return cls(version, model, trial.waters)
 

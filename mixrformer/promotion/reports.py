@@ -22,7 +22,7 @@ _HEADLINE = {
 }
 
 
-def settle(trial: Trial, run: Run, version: Version | None, verdict: "Verdict") -> None:
+def settle(trial: Trial, run: Run, version: Version | None, verdict: Verdict) -> None:
     """Finishing the run comes last: until then, a rerun does all of this again."""
     registry, experiment = trial.registry, trial.workspace.settings.experiment
     outcome = (PASSED if experiment else PROMOTED) if verdict.passed else REJECTED

@@ -54,7 +54,7 @@ class Trial:
     """The time of the latest request to train again."""
 
     @classmethod
-    def of(cls, workspace: Workspace) -> "Trial":
+    def of(cls, workspace: Workspace) -> Trial:
         registry = Registry(Store(workspace))
         return cls(
             workspace,

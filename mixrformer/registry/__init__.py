@@ -17,7 +17,7 @@ os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")
 
 
 @contextmanager
-def opened_registry(workspace: "Workspace") -> Iterator["Registry"]:
+def opened_registry(workspace: Workspace) -> Iterator[Registry]:
     """The workspace's registry, with its credentials, and with plain messages for its failures.
 
     MLflow takes seconds to import, and is only imported here.

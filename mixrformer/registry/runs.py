@@ -28,7 +28,7 @@ class Run:
         self._logged_step: int | None = None
 
     @classmethod
-    def start(cls, store: Store, tags: dict[str, str]) -> "Run":
+    def start(cls, store: Store, tags: dict[str, str]) -> Run:
         run = store.client.create_run(store.experiment(), tags=tags | code_version())
         return cls(store, run.info.run_id)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from mixrformer import events
 from mixrformer.errors import UserError
@@ -23,7 +23,6 @@ FOLDER_TAG = "folder"
 NEW_LINEAGE, RETRAIN = "new_lineage", "retrain"
 """The notes in which people ask for a training."""
 _UNREADABLE = (MlflowException, OSError, UserError)
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -114,10 +113,10 @@ class Registry:
         """The latest."""
         return next(reversed(self.versions(f" and run_id = '{run_id}'")), None)
 
-    def read(self, version: Version, path: str, parse: Callable[[Path], T]) -> T:
+    def read[T](self, version: Version, path: str, parse: Callable[[Path], T]) -> T:
         return self.read_run(version.run_id, path, parse, f"version {version.number}")
 
-    def read_run(self, run_id: str, path: str, parse: Callable[[Path], T], whose: str = "") -> T:
+    def read_run[T](self, run_id: str, path: str, parse: Callable[[Path], T], whose: str = "") -> T:
         """One of a run's files. A missing or damaged one is restored, if it is backed up."""
         whose = whose or f"run {run_id}"
         with suppress(*_UNREADABLE):
@@ -136,7 +135,7 @@ class Registry:
             events.message(f"The files of {whose} are restored from a backup.")
         return value
 
-    def _read(self, run_id: str, path: str, parse: Callable[[Path], T]) -> T:
+    def _read[T](self, run_id: str, path: str, parse: Callable[[Path], T]) -> T:
         with tempfile.TemporaryDirectory() as folder:
             return parse(Path(self.store.client.download_artifacts(run_id, path, folder)))
 

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mixrformer.training.dataset import CHANNELS, channels
+from mixrformer.training.grids import CHANNELS, channels
 from mixrformer.training.recipes import Recipe
 
 _MIN_CROP = 0.95  # Tighter crops change the colour statistics that the reference was graded by.

@@ -19,8 +19,8 @@ from mixrformer.model.architecture import Architecture
 from mixrformer.model.picture_model import working_copy
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.levels import to_uint8
+from mixrformer.training.grids import CHANNELS
 
-CHANNELS = 10
 _SIDE = 192
 _MEMORY = 1_500_000_000  # Bytes. Beyond 2,000 pairs the side shrinks to stay within it.
 _MAX_CROPS = 16  # Of one pair, for a network at native size.
@@ -87,22 +87,6 @@ class Samples:
         windows = {pair: found for pair, found in windows.items() if len(found.raw)}
         averaged = kept.averaged and kept.averaged.teaching(fold)
         return Samples(grids, kept.owners, kept.places, windows, averaged)
-
-
-def channels(grids: Tensor) -> list[Tensor]:
-    """Grids -> (B, C, side, side) float32 of four things.
-
-    They are: the raw picture's pixels, the reference's, the raw picture shrunk smoothly, and
-    each pixel's weight, which is 0 where the reference has nothing to teach.
-    """
-    planes = grids.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format)
-    return list(planes.split(3, 1))
-
-
-def grids_of(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Tensor:
-    """Grids from square uint8 pictures, raw and reference, that are small and aligned already."""
-    stacked = [np.dstack([raw, graded, raw, np.full(raw.shape[:2], 255)]) for raw, graded in pairs]
-    return (torch.from_numpy(np.stack(stacked)) / 255).half()
 
 
 def stored_side(grids: int) -> int:

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mixrformer.model.picture_model import PictureModel, working_copy
-from mixrformer.training.dataset import channels
+from mixrformer.training.grids import channels
 
 _CELL = 4  # Pixels of a grid.
 _TIMES_THE_MEDIAN, _LEAST = 6, 12 / 255  # A cell's error passes both where it was edited.

@@ -7,7 +7,7 @@ from torch.func import functional_call
 
 from mixrformer.model.look import HUE_UNITS, Look, Settings, linear, photo_statistics, place_terms
 from mixrformer.model.picture_model import working_copy
-from mixrformer.training.dataset import channels
+from mixrformer.training.grids import channels
 from mixrformer.training.least_squares import LeastSquares, unclipped_errors
 from mixrformer.training.shares import FOR_CONTRAST, FOR_GAINS, FOR_VEIL, odd_one_out, shares_of
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from mixrformer.model.architecture import Architecture
 from mixrformer.model.picture_model import PictureModel, working_copy
-from mixrformer.training.dataset import channels
+from mixrformer.training.grids import channels
 from mixrformer.training.look_fit import closest_look
 
 ARCH = Architecture(working_size=64, look=True, network=False)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mixrformer.model.picture_model import PictureModel, working_copy
 from mixrformer.training.batches import Batch
-from mixrformer.training.dataset import channels
+from mixrformer.training.grids import channels
 from mixrformer.training.objective import Objective, squared_errors
 from mixrformer.training.optimisers import make_optimisers, set_rates
 from mixrformer.training.recipes import Recipe

@@ -61,6 +61,7 @@ def test_a_retouched_export_is_aligned_within_half_a_pixel(dives, geometry):
     assert worst_error(pair, geometry) < 0.5
 
 
+@pytest.mark.long
 def test_forty_cropped_lens_corrected_and_renamed_grades_are_all_used(dives, registered):
     rng = np.random.default_rng(0)
     for number in range(40):

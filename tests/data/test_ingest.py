@@ -22,7 +22,7 @@ def test_a_picture_is_listed_with_its_facts(dives, picture):
     assert row.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def test_unreadable_files_are_named_and_clutter_is_ignored(dives, picture):
+def test_unreadable_files_are_named_and_only_system_clutter_is_left_out(dives, picture):
     whole = {kind: save(Path(f"data/d/raw/ok.{kind}"), picture) for kind in ("jpg", "png", "tif")}
     for path in whole.values():
         path.with_stem("cut").write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
@@ -31,7 +31,7 @@ def test_unreadable_files_are_named_and_clutter_is_ignored(dives, picture):
     Path("data/d/raw/gone.jpg").symlink_to("nowhere")
     rows = {Path(path).name: bool(row.problem) for path, row in dives.ingest().items()}
     bad = dict.fromkeys(["cut.jpg", "cut.png", "cut.tif", "empty.jpg", "gone.jpg"], True)
-    assert rows == bad | dict.fromkeys(["ok.jpg", "ok.png", "ok.tif"], False)
+    assert rows == bad | dict.fromkeys(["ok.jpg", "ok.png", "ok.tif", "ok.xmp", "INFO.txt"], False)
 
 
 def test_a_photo_too_large_for_the_memory_is_set_aside_until_it_fits(dives, monkeypatch):

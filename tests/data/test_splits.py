@@ -146,6 +146,7 @@ def test_no_test_picture_shares_seabed_with_one_that_teaches(rounds, reach, list
         assert all(abs(test - place) > reach for test in tests for place in taught)
 
 
+@pytest.mark.long
 def test_twins_in_another_dive_and_bursts_are_one_scene(dives):
     make_dive(Path("data/a"), range(20))
     for number in range(20):

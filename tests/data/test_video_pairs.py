@@ -29,7 +29,7 @@ def film(name, side, numbers, rate=RATE, size=(96, 128), rotation=0):
         for i, number in enumerate(numbers):
             pixels = np.rot90(resize(shown(number, side), size), -rotation // 90)
             if not i:
-                stream.height, stream.width = pixels.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = pixels.shape[:2]
             file.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))))
         file.mux(stream.encode(None))
     return path

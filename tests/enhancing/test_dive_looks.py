@@ -106,6 +106,7 @@ def test_http_names_the_look_and_takes_one(both, engine, kelp_engine):
     assert client.post("/enhance?look=none", content=body).status_code == 400
 
 
+@pytest.mark.long
 def test_an_export_holds_the_look_that_is_named_or_that_suits(file, kelp_engine, model):
     save(Path("kelp/0.png"), photo(9))
     assert KELP in command("export", "--model", file, "--for", "kelp", "-o", "a.onnx").text

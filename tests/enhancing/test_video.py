@@ -20,10 +20,12 @@ def write_clip(name, times=range(0, 6006, 1001), size=(96, 128), **options):
     with av.open(name, "w") as file:
         file.metadata.update(creation_time=CREATED, location="+47.6000-122.3000/")
         video = file.add_stream(
-            options.get("codec", "libx264"), Fraction(30000, 1001), {"crf": "8"}
+            options.get("codec", "libx264"),
+            Fraction(30000, 1001),
+            {} if options.get("codec") == "mjpeg" else {"crf": "8"},
         )
-        video.height, video.width = picture.shape[:2]
-        video.pix_fmt = options.get("pixels", "yuv420p")
+        video.codec_context.height, video.codec_context.width = picture.shape[:2]
+        video.codec_context.pix_fmt = options.get("pixels", "yuv420p")
         video.codec_context.time_base = Fraction(1, 30000)
         video.set_display_rotation(options.get("rotation", 0))
         colours = {}
@@ -38,7 +40,7 @@ def write_clip(name, times=range(0, 6006, 1001), size=(96, 128), **options):
             telemetry.metadata["handler_name"] = "GoPro MET"
         for time in times:
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
-            frame = frame.reformat(format=video.pix_fmt, **colours)
+            frame = frame.reformat(format=video.codec_context.pix_fmt, **colours)
             frame.pts, frame.time_base = time, Fraction(1, 30000)
             file.mux(video.encode(frame))
         file.mux(video.encode(None))
@@ -63,7 +65,11 @@ def packets(path, kind):
     with av.open(path) as file:
         kept = (p for p in file.demux() if p.stream.type == kind and p.size)
         return [
-            (p.pts * p.time_base, bytes(p), p.stream.codec_tag if kind == "audio" else 0)
+            (
+                p.pts * p.time_base,
+                bytes(p),
+                p.stream.codec_context.codec_tag if kind == "audio" else 0,
+            )
             for p in kept
         ]
 
@@ -86,7 +92,7 @@ def test_sound_telemetry_and_creation_time_are_copied(enhanced):
     assert result.read_bytes().count(b"gpmd") == clip.read_bytes().count(b"gpmd") > 0
     with av.open(result) as file, av.open(clip) as original:
         video = file.streams.video[0]
-        assert (video.name, video.pix_fmt) == ("h264", "yuv420p")
+        assert (video.name, video.codec_context.pix_fmt) == ("h264", "yuv420p")
         assert (file.metadata["creation_time"], file.duration) == (CREATED, original.duration)
         assert "location" in file.metadata
 

@@ -98,7 +98,10 @@ def test_sound_that_ffmpeg_would_not_write_into_mp4_is_kept(engine, codec, tag):
     result, findings = enhanced(source, engine)
     assert (findings, copied(result)) == (Findings(), copied(source))
     with av.open(result) as file:
-        assert (file.streams.audio[0].codec_tag, file.metadata["major_brand"]) == (tag, "XAVC")
+        assert (file.streams.audio[0].codec_context.codec_tag, file.metadata["major_brand"]) == (
+            tag,
+            "XAVC",
+        )
 
 
 def test_sound_that_the_container_cannot_hold_is_recoded_and_said(engine):
@@ -270,7 +273,7 @@ def test_avchd_keeps_its_date_with_and_without_its_position(engine):
     result, _ = enhanced(source, engine, remove_location=True)
     assert notes_in(frames(result)[0]) == [AVCHD_NOTE[:-5].replace(b"MDPM\3", b"MDPM\2")]
     result, _ = enhanced(film("a.h264", note=AVCHD_NOTE), engine)
-    assert tags(result)["creation_time"] == "2025-06-01T10:20:30+10:00"
+    assert "2025-06-01T10:20:30+10:00" in tags(result)["creation_time"].split(";")
 
 
 @pytest.mark.parametrize(

@@ -22,12 +22,14 @@ from tests.processes import kill_group, running, shell, start, wait_until
 from tests.shooting import survey_exif
 from tests.workspaces import assert_results_are_the_champions, contents, git, models, set_params
 
+_OLD_AV = "av<19"  # These releases pass an argument that PyAV has dropped.
+
 
 def installed(commit, folder):
     """The environment in which `mixrformer` is that of the commit."""
     shell(folder, "git", "clone", "--quiet", CHECKOUT, "source")
     shell(folder / "source", "git", "checkout", "--quiet", commit)
-    shell(folder, "uv", "pip", "install", "--no-deps", "--target", "site", "./source")
+    shell(folder, "uv", "pip", "install", "--no-deps", "--target", "site", "./source", _OLD_AV)
     return {"PYTHONPATH": str(folder / "site")}
 
 

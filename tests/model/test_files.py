@@ -44,6 +44,7 @@ def test_an_export_matches_at_every_size(kind, request, picture):
         assert gap(result, engine(sized)) <= 1
 
 
+@pytest.mark.long
 def test_an_export_of_floats_at_half_strength(model, engine, picture):
     deep, dtype = to_unit(picture), "float32"
     (result,) = onnxruntime.InferenceSession(export(model, dtype, 0.5)).run(None, {"picture": deep})

@@ -24,6 +24,7 @@ def cut_short(path):
 
 
 @pytest.mark.parametrize("damage", [cut_short, zero_a_block])
+@pytest.mark.long
 def test_caches_and_manifests_are_made_again(workspace, damage):
     valid = Path("manifests/valid.parquet").read_bytes()
     for path in (f".mixrformer/{FILE_NAME}", "manifests/pairs.parquet", "manifests/valid.parquet"):
@@ -34,6 +35,7 @@ def test_caches_and_manifests_are_made_again(workspace, damage):
     assert (stale(), len(runs())) == (set(), 1)
 
 
+@pytest.mark.long
 def test_a_full_disk_in_ingest_is_said(workspace, monkeypatch):
     def without_room(cache):
         database = connect(cache)

@@ -60,6 +60,7 @@ def test_a_killed_run_is_closed(workspace):
     assert [each.info.status for each in runs()] == ["FINISHED"]
 
 
+@pytest.mark.long
 def test_files_that_dvc_was_killed_over_are_written_again(workspace):
     recorded = Path("data.dvc").read_text()
     for name in ("dvc.lock", "data.dvc", ".dvc/tmp/rwlock"):
@@ -131,6 +132,7 @@ def test_the_webhook_hears_of_a_verdict_at_the_second_try(workspace, monkeypatch
     assert "t0ken" not in text + str(runs()[1].data)
 
 
+@pytest.mark.long
 def test_an_alert_that_was_refused_waits_for_the_next_run(workspace, monkeypatch):
     with webhook(monkeypatch, refusals=1) as heard:
         queue_alert(Workspace.around(), "failed", "a message")
@@ -148,6 +150,7 @@ def test_prefect_retries_a_task_while_the_store_does_not_answer(workspace, monke
     assert "Version 2 was rejected" in stages("train")
 
 
+@pytest.mark.long
 def test_ctrl_c_in_a_stage_says_stopped(workspace, monkeypatch):
     failing_once(monkeypatch, loop, "save", KeyboardInterrupt())
     set_params(workspace, train={"steps": 1})
@@ -156,6 +159,7 @@ def test_ctrl_c_in_a_stage_says_stopped(workspace, monkeypatch):
     assert "DVC" not in text
 
 
+@pytest.mark.long
 def test_ctrl_c_in_new_lineage_restores_the_splits(workspace, monkeypatch):
     make_dive(Path("data/later"), range(30, 36))
     stages("ingest", "pair", "validate")

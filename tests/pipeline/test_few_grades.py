@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from mixrformer import Enhancer
 from mixrformer.evaluation.metrics import psnr
@@ -30,14 +31,18 @@ def kelp(number):
     return (photo(number) * [0.8, 1.2, 1]).clip(0, 255).astype(np.uint8)
 
 
-def test_five_grades_are_promoted_and_a_dive_in_another_taste_gets_its_own_look(workspace):
+def run_with_five_grades():
     for made in ("data", "mlartifacts", ".mixrformer", "manifests", "enhanced"):
         shutil.rmtree(made)
     Path("mlflow.db").unlink()
     for number in range(7):
         save(Path(f"data/survey/raw/{number}.png"), raw(number))
     export_five()
-    text = stages("ingest", "pair", "validate", "train", "enhance")
+    return stages("ingest", "pair", "validate", "train", "enhance")
+
+
+def test_five_grades_are_promoted(workspace):
+    text = run_with_five_grades()
     assert "Version 1 was promoted" in text
     assert "The evidence is thin: 5 grades" in text
     assert "were not tested" in text
@@ -53,6 +58,10 @@ def test_five_grades_are_promoted_and_a_dive_in_another_taste_gets_its_own_look(
     assert len(Enhancer.load().model.seen) == 5
     assert "mixrformer models" in command("evaluate").text
 
+
+@pytest.mark.long
+def test_a_dive_in_another_taste_gets_its_own_look(workspace):
+    run_with_five_grades()
     first_dive = contents("enhanced/survey")
     for number in range(10, 16):
         save(Path(f"data/kelp/raw/{number}.png"), kelp(number))

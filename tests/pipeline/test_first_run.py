@@ -21,6 +21,7 @@ def test_it_promotes_enhances_and_says_so(first_run, workspace):
     assert "Version 1 was promoted to champion" in text
     assert "27 files enhanced" in text
     assert "WARN" not in text.upper()
+    assert "leaked" not in text
     assert np.array_equal(load("enhanced/wreck/raw/25.png"), Enhancer.load()(scene(25)[0]))
     assert "Version 1: promoted, CHAMPION" in command("models", "enhanced/reef/raw/0.png").text
 
@@ -45,6 +46,7 @@ def test_mlflow_has_the_whole_story(workspace, tmp_path):
     assert f"{by_method.mean()['candidate']:.2f}" in command("evaluate").text
 
 
+@pytest.mark.long
 def test_plain_mlflow_gives_the_same_pixels_in_a_moved_workspace(workspace):
     np.save("in.npy", scene(3)[0])
     expected = Enhancer.load()(scene(3)[0])

@@ -83,6 +83,7 @@ def test_old_commits_and_experiments_delete_nothing(old, tmp_path):
 
 
 @pytest.mark.parametrize("step", ["write_yaml", "_rewrite_stages", "clear_old_cache"])
+@pytest.mark.long
 def test_a_migration_that_was_stopped_is_finished(old, monkeypatch, step):
     def stop(*_, **__):
         raise KeyboardInterrupt

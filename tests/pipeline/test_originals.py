@@ -30,6 +30,7 @@ def test_dvc_and_git_leave_the_dives_and_the_splits_alone(workspace, tmp_path, l
     assert not set(contents(".dvc/cache").values()) & {*kept[0].values(), *kept[1].values()}
 
 
+@pytest.mark.long
 def test_links_stay_links_and_a_linked_dive_is_versioned(workspace, tmp_path):
     disk = link_dive("wreck", tmp_path / "disk")
     photo = save(tmp_path / "disk/40.png", scene(40)[0])
@@ -70,6 +71,7 @@ def test_an_unplugged_disk_stops_the_run_until_its_dive_is_dropped(workspace, tm
     assert contents("enhanced") == results
 
 
+@pytest.mark.long
 def test_what_cannot_be_read_is_named_and_the_rest_goes_on(workspace, monkeypatch):
     make_dive(Path("data/wreck"), [40], reference=None)
     Path("data/gone").symlink_to("nowhere")

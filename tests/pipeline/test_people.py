@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from mixrformer import Enhancer
 from mixrformer.data.manifests import Pair, read_manifest
@@ -24,6 +25,7 @@ from tests.workspaces import (
 )
 
 
+@pytest.mark.long
 def test_a_choice_and_a_rollback_stand_and_everything_says_what_holds(workspace):
     set_params(workspace, train={"steps": 1})
     assert 'mixrformer promote 2 --reason "why"' in stages("train")
@@ -52,6 +54,7 @@ def test_a_choice_and_a_rollback_stand_and_everything_says_what_holds(workspace)
     assert command("rollback").status == 1
 
 
+@pytest.mark.long
 def test_an_experiment_moves_nothing_and_its_record_makes_the_model_again(workspace):
     git("add", "-A")
     git("commit", "-m", "First run")

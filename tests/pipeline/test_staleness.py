@@ -88,6 +88,7 @@ def test_a_newer_starter_is_only_offered(workspace, monkeypatch, model_file):
     assert "With the starter model: 27 files enhanced" in run("--retrain")
 
 
+@pytest.mark.long
 def test_a_result_that_a_person_moved_stays_there(workspace):
     set_params(workspace, enhance={"strength": 0.5})
     run()
@@ -108,6 +109,7 @@ def test_an_edited_result_is_kept_and_named(workspace, model):
         assert Path("enhanced/reef/raw/0.png").read_bytes() == edited
 
 
+@pytest.mark.long
 def test_swapped_names_in_a_moved_workspace_are_redone(workspace):
     raw = Path("data/wreck/raw")
     for old, new in (("24", "spare"), ("25", "24"), ("spare", "25")):
@@ -116,6 +118,7 @@ def test_swapped_names_in_a_moved_workspace_are_redone(workspace):
     assert_results_are_the_champions()
 
 
+@pytest.mark.long
 def test_results_follow_a_renamed_link(workspace, tmp_path):
     link_dive("wreck", tmp_path / "disk")
     set_params(workspace, enhance={"strength": 0.5})

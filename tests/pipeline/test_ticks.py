@@ -46,6 +46,7 @@ def test_ticks_wait_for_a_copy_survive_a_failure_and_then_rest(workspace, monkey
     assert tick(workspace) == "Failed"
 
 
+@pytest.mark.long
 def test_files_that_land_during_ingest_wait_for_the_next_tick(workspace, monkeypatch, no_waiting):
     from mixrformer import stages
 
@@ -63,6 +64,7 @@ def test_files_that_land_during_ingest_wait_for_the_next_tick(workspace, monkeyp
     assert_results_are_the_champions()
 
 
+@pytest.mark.long
 def test_a_users_own_stage_runs_last_and_prefect_shows_its_log(workspace, no_waiting):
     from mixrformer.flows.retraining import retrain
     from prefect import get_client
@@ -86,6 +88,7 @@ def test_a_users_own_stage_runs_last_and_prefect_shows_its_log(workspace, no_wai
     assert line.task_run_id
 
 
+@pytest.mark.long
 def test_a_rollback_while_a_tick_enhances_is_followed(workspace, monkeypatch, model, no_waiting):
     make_champion(model)
     enhance_files = survey.enhance_files
@@ -106,7 +109,7 @@ def test_a_rollback_while_a_tick_enhances_is_followed(workspace, monkeypatch, mo
 def test_a_file_that_failed_is_tried_at_the_next_tick(workspace, monkeypatch, no_waiting):
     make_dive(Path("data/wreck"), [40], reference=None)
     with monkeypatch.context() as short:
-        short.setattr("mixrformer.enhancing.results.read_photo", lambda _: bytes(1 << 60))
+        short.setattr("mixrformer.pictures.decoding.decode", lambda _: bytes(1 << 60))
         assert tick(workspace) == "Completed"
     assert "not enough memory" in Path("reports/results.txt").read_text()
     assert [tick(workspace), tick(workspace)] == ["Completed", "Unchanged"]

@@ -29,6 +29,7 @@ def test_a_poor_candidate_is_rejected_once_and_explained_everywhere(workspace):
     assert [model["verdict"] for model in models()] == ["promoted", "rejected"]
 
 
+@pytest.mark.long
 def test_a_diverged_training_promotes_nothing(workspace):
     set_params(workspace, train={"steps": 10, "learning_rate": 1e20})
     assert "Training diverged" in stages("train")
@@ -150,6 +151,7 @@ def test_the_starter_is_left_out_where_it_has_seen_the_test_pictures(workspace, 
     assert rivals.starting_point(*setting, field)[1] == "scratch"
 
 
+@pytest.mark.long
 def test_the_paper_recipe_logs_both_loss_terms(workspace):
     narrow_vgg(Path("vgg.safetensors"))
     settings = {"recipe": "paper", "steps": 2, "batch_size": 2, "start_from": "champion"}

@@ -20,7 +20,8 @@ from mixrformer.model.export import with_graph
 from mixrformer.model.picture_model import PictureModel
 from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.reading import read_photo
-from mixrformer.training.dataset import channels, load_samples
+from mixrformer.training.dataset import load_samples
+from mixrformer.training.grids import channels
 from mixrformer.training.learning import carry_out, make_plan
 from mixrformer.training.look_fit import closest_look
 from mixrformer.training.loop import train
@@ -88,6 +89,7 @@ def test_references_that_share_no_taste_are_left_to_the_network():
     assert closest_look(plan.samples.grids, 32, 0).bends.any()
 
 
+@pytest.mark.long
 def test_the_network_adds_what_the_look_cannot_do_and_no_chance():
     def by_place(raw):  # A ripple that is no falloff.
         ripple = 1 + 0.12 * np.sin(np.linspace(0, 4 * np.pi, 128))[:, None, None]

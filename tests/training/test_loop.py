@@ -10,8 +10,9 @@ from mixrformer.model.architecture import Architecture
 from mixrformer.orchestration.servers import free_port
 from mixrformer.training import loop
 from mixrformer.training.batches import Batches
-from mixrformer.training.dataset import CHANNELS, grids_of, stored_side
+from mixrformer.training.dataset import stored_side
 from mixrformer.training.distributed import train_with_torchrun
+from mixrformer.training.grids import CHANNELS, grids_of
 from mixrformer.training.loop import TrainingJob, train
 from mixrformer.training.optimisers import Muon
 from mixrformer.training.progress import Progress

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -25,9 +25,6 @@ from mixrformer.parallel import in_parallel
 from mixrformer.pictures.capture import editor_of
 from mixrformer.pictures.kinds import is_frame
 from mixrformer.pictures.reading import read_photo
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MIN_AGREEMENT = 0.8  # On a real transect, true pairs have over 0.9 and neighbours under 0.2.
 MAX_OVERHANG = 0.05
@@ -70,7 +67,7 @@ class Examiner:
         """By path: why a file that `ingest` could read could not be read again."""
         self._view = lru_cache(maxsize=8 + 2 * threads)(self._read_view)
 
-    def each(self, work: Callable[[T], R], items: Sequence[T], title: str) -> Iterator[R]:
+    def each[T, R](self, work: Callable[[T], R], items: Sequence[T], title: str) -> Iterator[R]:
         """Like `map`, on all threads and with a progress bar."""
         done = in_parallel(work, items, self.threads)
         return events.progress(done, title, len(items)) if items else done

@@ -16,7 +16,6 @@ from mixrformer.data.manifests import (
     Pair,
     Picture,
     Placement,
-    Row,
     as_table,
 )
 from mixrformer.data.splitting.folds import FEWEST_SCENES, folds, scenes_to_hold_out
@@ -101,7 +100,7 @@ def validate(
     )
 
 
-def _frame(kind: type[Row], rows: Sequence[Row]) -> pd.DataFrame:
+def _frame[Row: (Picture, Pair, Placement)](kind: type[Row], rows: Sequence[Row]) -> pd.DataFrame:
     return as_table(kind, rows).to_pandas()
 
 

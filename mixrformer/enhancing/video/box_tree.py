@@ -22,24 +22,24 @@ class Node:
     kind: bytes
     data: bytes = b""
     """Its content, up to its first child."""
-    children: list["Node"] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
     tail: bytes = b""
     """What follows its last child."""
 
-    def all(self, kind: bytes) -> list["Node"]:
+    def all(self, kind: bytes) -> list[Node]:
         return [child for child in self.children if child.kind == kind]
 
-    def find(self, *path: bytes) -> "Node | None":
+    def find(self, *path: bytes) -> Node | None:
         found = self.all(path[0])
         return (found[0].find(*path[1:]) if path[1:] else found[0]) if found else None
 
-    def __getitem__(self, path: str) -> "Node":
+    def __getitem__(self, path: str) -> Node:
         """The box at a path such as "mdia/minf". Raises KeyError."""
         if found := self.find(*path.encode().split(b"/")):
             return found
         raise KeyError(path)
 
-    def walk(self, above: tuple[bytes, ...] = ()) -> Iterator[tuple[tuple[bytes, ...], "Node"]]:
+    def walk(self, above: tuple[bytes, ...] = ()) -> Iterator[tuple[tuple[bytes, ...], Node]]:
         """Each box below this one, with the kinds of those that lie between."""
         for child in self.children:
             yield above, child

@@ -70,15 +70,16 @@ class CopiedTrack:
 
 class RecodedSound:
     def __init__(self, writer: OutputContainer, source: Any) -> None:
-        self._writer, self._decoder = writer, source.codec_context
-        is_deep = bool(source.format and source.format.name.startswith("s32"))
+        self._writer = writer
+        self._decoder = sound = source.codec_context
+        is_deep = bool(sound.format and sound.format.name.startswith("s32"))
         codec = _RECODINGS[writer.format.name][is_deep]
         rates = av.Codec(codec, "w").audio_rates
-        rate = source.sample_rate if not rates or source.sample_rate in rates else 48_000
+        rate = sound.sample_rate if not rates or sound.sample_rate in rates else 48_000
         # "2c" is the usual layout of two channels: encoders refuse one that is left open.
-        self.stream: Any = writer.add_stream(codec, rate, layout=f"{source.channels}c")
+        self.stream: Any = writer.add_stream(codec, rate, layout=f"{sound.channels}c")
         if not codec.startswith("pcm"):
-            self.stream.codec_context.bit_rate = _BITS_A_CHANNEL * source.channels
+            self.stream.codec_context.bit_rate = _BITS_A_CHANNEL * sound.channels
         self._resampler: av.AudioResampler | None = None
         self._kind: tuple = ()
         self._samples: int | None = None
@@ -96,13 +97,14 @@ class RecodedSound:
                 encoder = self.stream.codec_context
                 self._resampler = av.AudioResampler(encoder.format, encoder.layout, encoder.rate)
                 self._kind = kind
+            rate = self.stream.codec_context.rate
             # Samples are counted, since containers round their times. Only a real gap is followed.
-            start = round((frame.time or 0) * self.stream.rate)
-            if self._samples is None or start - self._samples > self.stream.rate // 10:
+            start = round((frame.time or 0) * rate)
+            if self._samples is None or start - self._samples > rate // 10:
                 self._samples = start
             frame.pts = None
             for part in self._resampler.resample(frame):
-                part.pts, part.time_base = self._samples, Fraction(1, self.stream.rate)
+                part.pts, part.time_base = self._samples, Fraction(1, rate)
                 self._samples += part.samples
                 self._writer.mux(self.stream.encode(part))
 
@@ -130,7 +132,7 @@ def add_track(
     ways: list[Callable[[OutputContainer, Any], CopiedTrack | RecodedSound]] = []
     if not is_sound or codec_of(source) in _PLAYABLE.get(container, [codec_of(source)]):
         ways.append(CopiedTrack)
-    if is_sound and source.codec_context and source.channels and source.sample_rate:
+    if is_sound and (sound := source.codec_context) and sound.channels and sound.sample_rate:
         ways.append(RecodedSound)
     works = partial(_works, Path(source.container.name), source.index, container, options)
     return next((way(writer, source) for way in ways if works(way)), None)
@@ -146,10 +148,10 @@ def _works(path: Path, index: int, container: str, options: dict[str, str], way:
             track = way(writer, reader.streams[index])
             writer.start_encoding()
             packets = islice(Packets(reader), _SEARCHED_PACKETS)
-            for packet in islice((p for p in packets if p.stream.index == index), _TRIED_PACKETS):
+            for packet in islice((p for p in packets if p.stream_index == index), _TRIED_PACKETS):
                 track.write(packet)
             list(track.finish())
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return False
     return True
 

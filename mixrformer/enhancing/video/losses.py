@@ -117,13 +117,18 @@ def _twin(work: Transcoding, stream: Any, candidates: list[Any], by_id: bool) ->
     )
 
 
+def _parts(value: str) -> set[str]:
+    """FFmpeg joins the values of a tag that a file holds more than once."""
+    return {part.strip() for part in value.split(";")}
+
+
 def _lost_tags(old: dict[str, str], *new: dict[str, str]) -> list[str]:
     """A tag is kept if its value is, since containers have their own names for the same thing."""
-    values = {value.strip() for tags in new for value in tags.values()}
+    values = {part for tags in new for value in tags.values() for part in _parts(value)}
     return [
         key
         for key, value in old.items()
-        if value.strip() not in {*values, "", "und"}
+        if _parts(value) - {*values, "", "und"}
         and not any(is_same_time(value, kept) for kept in values)
         and not is_stale(key)
         and not _is_default(key, value)

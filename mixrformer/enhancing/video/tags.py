@@ -39,12 +39,16 @@ def is_place(key: str) -> bool:
 
 def is_same_time(one: str, other: str) -> bool:
     """Whether both spell one date and time, to the second."""
-    times = [found.groups() for text in (one, other) if (found := _TIME.match(text))]
-    return len(times) == 2 and times[0] == times[1]
+    ones, others = (
+        {found.groups() for part in text.split(";") if (found := _TIME.match(part))}
+        for text in (one, other)
+    )
+    return bool(ones & others)
 
 
 def _with_zone(time: str) -> str:
     """FFmpeg would take a time without one for this computer's, and shift it."""
+    time = time.rpartition(";")[2]  # So it joins a header's time and a tag's, which has the zone.
     found = _TIME.fullmatch(time.strip())
     return f"{found[1]}T{found[2]}Z" if found else time
 

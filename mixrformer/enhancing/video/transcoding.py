@@ -144,7 +144,7 @@ class Transcoding:
         """Does the work. A step is a frame of a picture track, or a long run of other packets."""
         others = 0
         for packet in packets:
-            track = tracks.get(packet.stream.index)
+            track = tracks.get(packet.stream_index)
             if track:
                 track.write(packet)
             others = 0 if isinstance(track, PictureTrack) else (others + 1) % _PACKETS_IN_A_STEP

@@ -1,5 +1,7 @@
 """The stills that FFmpeg decodes and Pillow does not, such as 16-bit PSD and OpenEXR."""
 
+from typing import Any
+
 import numpy as np
 
 from mixrformer.pictures.findings import depth_contents
@@ -15,10 +17,10 @@ def decode(data: bytes, codec: str) -> np.ndarray:
     """(H, W, 3 or 4), in 8 or 16 bits. Floats are light, which may pass white."""
     import av
 
-    decoder = av.CodecContext.create(codec, "r")
+    decoder: Any = av.CodecContext.create(codec, "r")
     decoder.options = {"max_pixels": str(MAX_PIXELS)}
     try:
-        frame, *_ = decoder.decode(av.Packet(data)) or decoder.decode(None)  # type: ignore[attr-defined]
+        frame, *_ = decoder.decode(av.Packet(data)) or decoder.decode(None)
     except av.FFmpegError as error:
         raise ValueError("FFmpeg cannot read it either") from error
     parts = frame.format.components

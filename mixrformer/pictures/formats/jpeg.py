@@ -69,7 +69,7 @@ def read(data: bytes, at_least: int | None) -> Photo:
         if "-bit" not in str(error):
             raise
         raise UserError("it is a JPEG of more than 8 bits; export it as 16-bit TIFF") from None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         if _END in data[_opened(data)[1] :]:
             raise
     photo = _decode(data + _END, at_least)
@@ -247,7 +247,7 @@ def _has_other_views(image: JpegImageFile) -> bool:
     """As a stereo pair has: pictures in its index that are more than thumbnails."""
     try:
         entries = (image._getmp() or {}).get(0xB002, [])
-    except (SyntaxError, TypeError, IndexError, struct.error):
+    except SyntaxError, TypeError, IndexError, struct.error:
         return False
     return any("Multi-Frame" in entry["Attribute"]["MPType"] for entry in entries[1:])
 

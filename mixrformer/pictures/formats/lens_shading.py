@@ -53,7 +53,9 @@ def even_out(light: np.ndarray, maps: dict[int, GainMap]) -> float:
     """
     most = max(float(each.gains.max()) for each in maps.values())
     for channel, own in maps.items():
-        down, across = map(_weights, light.shape[:2], own.gains.shape, own.origin, own.spacing)
+        down, across = map(
+            _weights, light.shape[:2], own.gains.shape, own.origin, own.spacing, strict=True
+        )
         rows = own.gains @ across.T / np.float32(most)
         for top in range(0, len(light), 256):
             part = light[top : top + 256, :, channel]

@@ -44,6 +44,7 @@ def read(data: bytes) -> Photo:
 
     image = Image.open(io.BytesIO(data), formats=["PNG"])
     findings = Findings(damage="its last bytes are missing")
+    image.load_prepare()  # Pillow drops pixels that it made itself, if it cannot fill them.
     try:
         image.load()
     except OSError:

@@ -133,7 +133,7 @@ class Storage:
             image = Image.open(self._path, formats=["TIFF"])
             image.seek(self._number)
             stored = np.array(image.convert("RGBA" if image.has_transparency_data else "RGB"))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise UserError(
                 "its kind of pixels or of compression cannot be read; export it as 8 or 16-bit RGB"
             ) from None
