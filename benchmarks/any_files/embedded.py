@@ -68,7 +68,8 @@ def _kind_of_picture(tag: Tag, reading: Reading) -> str:
 
 def _sample(content: bytes) -> re.Pattern[bytes] | None:
     """Varied bytes from past the middle, which are pixels and not a header that others share."""
-    for start in range(len(content) * 2 // 3, len(content) - _SAMPLE_BYTES, _SAMPLE_BYTES):
+    first = max(len(content) * 2 // 3, content.rfind(b"\xff\xda"))  # A JPEG's tables end there.
+    for start in range(first, len(content) - _SAMPLE_BYTES, _SAMPLE_BYTES):
         if len(set(sample := content[start : start + _SAMPLE_BYTES])) > _SAMPLE_BYTES // 2:
             return re.compile(re.escape(sample))
     return None

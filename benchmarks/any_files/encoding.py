@@ -70,7 +70,7 @@ _BY_FAMILY = {
         ContentDescribes ChapterListTrackID MetaImageSize MetaVersion TimeCode Pixeldensity
         Text(Font|Face|Size|Color) BackgroundColor FontName Unknown_(imir|grpl|lid[lp]|[ai]1\w\w)
         Unknown_(alis|av1C|vpcC|btrt|cdep|d263|edts|esds|free|skip|hvcC|mfra|mp4a|mvex|tfhd|trun)
-        Unknown_(clli|mdcv|gpmd|sidx|tfdt|dOps|damr|dac3|dec3|wave|chan)
+        Unknown_(glbl|clli|mdcv|gpmd|sidx|tfdt|dOps|damr|dac3|dec3|wave|chan)
         Unknown_(ccst|thmb|sbgp|sgpd|saiz|saio|senc|sdtp|styp) AudioVendorID
     """),
     "Matroska": _any_of(r"""

@@ -32,6 +32,8 @@ class Tag(NamedTuple):
     """A digest stands for a binary value."""
     content: bytes = b""
     """The bytes, if the value is a picture or a clip."""
+    is_inner: bool = False
+    """Whether it belongs to another picture inside the file, such as a preview."""
 
     def __str__(self) -> str:
         return f"{self.group}:{self.name}"
@@ -47,7 +49,7 @@ class Decoding:
 
 def exiftool(paths: list[Path], timed_data: bool = False) -> Iterator[list[Tag]]:
     """Every tag of each file, known or not. `timed_data` also reads a video's telemetry."""
-    options = ["-json", "-binary", "-duplicates", "-unknown", "-n", "-G0:1:4"]
+    options = ["-json", "-binary", "-duplicates", "-unknown", "-n", "-G0:1:3:4"]
     options += ["-api", "LargeFileSupport=1", "--MediaData", "--System:all"]
     if timed_data:
         options.append("-extractEmbedded")
@@ -57,11 +59,16 @@ def exiftool(paths: list[Path], timed_data: bool = False) -> Iterator[list[Tag]]
         files = json.loads(output or "[]", parse_int=str, parse_float=str, strict=False)
         by_path = {file.pop("SourceFile"): file for file in files}
         for path in batch:
-            yield [_tag(key, value) for key, value in by_path.get(path, {}).items()]
+            yield [
+                _tag(key, value)._replace(is_inner=bool(re.search(r":Doc[\d-]+:", key)))
+                for key, value in by_path.get(path, {}).items()
+            ]
 
 
 def _tag(key: str, value: object) -> Tag:
-    *groups, name = (part for part in key.split(":") if not re.fullmatch(r"Copy\d+", part))
+    *groups, name = (
+        part for part in key.split(":") if not re.fullmatch(r"Main|Copy\d+|Doc[\d-]+", part)
+    )
     text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
     if not text.startswith("base64:") or isinstance(value, list):
         return Tag(groups[0], groups[-1], name, text.strip(" \0\r\n"))

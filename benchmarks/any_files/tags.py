@@ -26,6 +26,10 @@ _KINDS = {
         r"|(Red|Green|Blue)[XY])"
     ),
 }
+_FOR_DEVELOPING = re.compile(
+    r"^(PanasonicRaw|SR2\w*|MinoltaRaw|InteropIFD):|^Olympus:(UnknownBlock|WB_|Light|WhiteBal|Saturation|Hue|CM|Valid|Crop|Coring|Black|\w*RawInfo|ColorMatrix)"
+    r"|^IFD0:(Panasonic|Sensor|Crop|Gamma|OriginalDefault|WB|(Red|Blue)Balance|HighISO|Multishot)"
+)
 _UNSET_YEARS = ("0000", "1601", "1904", "1970")
 _DISTINCTIVE_LENGTH = 6
 
@@ -35,7 +39,8 @@ def tags_of(reading: Reading) -> list[Tag]:
     if not reading.is_video:
         return reading.tags
     places = [("file", reading.ffprobe.facts["format"])]
-    places += [(f"track {track['index']}", track) for track in reading.tracks]
+    tracks = [track for track in reading.tracks if not track["disposition"]["attached_pic"]]
+    places += [(f"track {track['index']}", track) for track in tracks]  # A cover counts as a whole.
     return reading.tags + [
         Tag("ffprobe", place, name, value.strip())
         for place, holder in places
@@ -60,7 +65,7 @@ def tag_losses(original: Reading, result: Reading) -> Iterator[Loss]:
             continue
         in_place = [other.value for other in now if other.group == tag.group]
         change = f" was {tag.value[:40]!r}, is {in_place[0][:40]!r}" if in_place else ""
-        yield Loss(_kind(tag), f"{tag}{change}", tag.name)
+        yield Loss(_kind(tag, original), f"{tag}{change}", tag.name)
     yield from _capture_time_loss(original, result)
 
 
@@ -83,7 +88,11 @@ def _must_be_kept(tag: Tag, original: Reading) -> bool:
     return not describes_encoding(tag, original.is_raw)
 
 
-def _kind(tag: Tag) -> str:
+def _kind(tag: Tag, original: Reading) -> str:
+    if tag.is_inner and not original.is_video:
+        return "inner pictures"
+    if original.is_raw and _FOR_DEVELOPING.search(str(tag)):
+        return "sensor data"
     for kind, names in _KINDS.items():
         if names.search(str(tag)):
             return kind

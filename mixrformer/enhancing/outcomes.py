@@ -6,10 +6,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from mixrformer.pictures.findings import PREVIEWS, Findings
+from mixrformer.pictures.findings import PREVIEWS, SENSOR_DATA, Findings
 from mixrformer.text import counted
 
-_NAMED_PREVIEWS = 10  # Nearly every camera's photo has them.
+_USUAL_LOSSES = {f"Not kept: {lost}. From" for lost in (PREVIEWS, f"{SENSOR_DATA}; {PREVIEWS}")}
+_MOST_NAMED = 10  # With one of those, which nearly every camera's photo has.
 
 
 class Outcome(StrEnum):
@@ -82,7 +83,7 @@ class Tally:
                     str(entry.source)
                 )
         for heading, names in groups.items():
-            if heading == f"Not kept: {PREVIEWS}. From" and len(names) > _NAMED_PREVIEWS:
+            if heading in _USUAL_LOSSES and len(names) > _MOST_NAMED:
                 names = [counted(len(names), "file")]
             lines.append(f"{heading}: {', '.join(names)}")
         return lines

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 PREVIEWS = "previews of the old pixels"
+SENSOR_DATA = "its sensor's data, with the tags for developing it"
+TRAILER = "the data after its picture"
 GAIN_MAP = "its gain map"
 MOTION_CLIP = "its motion clip"
 CREDENTIALS = "its content credentials"

@@ -15,6 +15,7 @@ from mixrformer.pictures.boxes import boxes
 _HEAD = 1 << 16
 _FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free", b"skip", b"pnot", b"styp", b"moof")
 _MATROSKA, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
+_CLUSTER = re.compile(rb"\x1f\x43\xb6\x75(?!\x53\xac)")  # Not where the index names one.
 _ASF = UUID("75b22630-668e-11cf-a6d9-00aa0062ce6c").bytes_le
 _ASF_PROPERTIES = UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_le
 _ASF_ENCRYPTION = UUID("2211b3fb-bd23-11d2-b4b7-00a0c955fc6e").bytes_le
@@ -38,6 +39,16 @@ def is_quicktime(path: Path) -> bool:
     """Of the family of MP4 and QuickTime, whether it is the latter. Old ones name no brand."""
     head = _head(path)
     return head[4:8] != b"ftyp" or head[8:12] == b"qt  "
+
+
+def matroska_names(path: Path) -> set[str]:
+    """Those of its tracks and its segment. FFmpeg hides the latter, and a tag hides the former."""
+    if not (head := _head(path)).startswith(_MATROSKA):
+        return set()
+    found = re.finditer(rb"(?:\x53\x6e|\x73\x84)([\x81-\xfe])", _CLUSTER.split(head, 1)[0])
+    names = (head[at.end() : at.end() + at[1][0] - 0x80].rstrip(b"\0") for at in found)
+    texts = (name.decode(errors="surrogateescape") for name in names)
+    return {text for text in texts if len(text) > 2 and text.isprintable()}
 
 
 def is_webm(path: Path) -> bool:

@@ -395,3 +395,9 @@ def test_progress_is_reported_for_each_frame(engine):
         enhanced(Path(shutil.copy(FAILING / "mp4-chapters/chapters.mp4", ".")), engine)
     assert sum(isinstance(e, events.Advanced) and e.work is seen[0] for e in seen) == 25
     assert not [event for event in seen if isinstance(event, events.Message)]
+
+
+def test_a_matroska_name_that_ffmpeg_hides_is_named(engine):
+    source = film("a.mkv", tags={"title": "dive seven"})
+    source.write_bytes(source.read_bytes().replace(b"\x7b\xa9\x8adive", b"\x73\x84\x8adive"))
+    assert enhanced(source, engine)[1].lost == ["its name tag dive seven"]

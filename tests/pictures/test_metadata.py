@@ -6,6 +6,7 @@ import struct
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
 from hypothesis import given
@@ -162,3 +163,33 @@ def test_any_tags_are_read_as_they_were_written(outer, inner, order):
     first = Directory(outer | {IFD.Exif: Tag(4, children=[Directory(inner)])})
     again = Tags.read(Tags([first], order).as_exif()).first
     assert (plain(again), plain(again[IFD.Exif].children[0])) == (plain(outer), plain(inner))
+
+
+@pytest.mark.parametrize(
+    ("inner", "named"),
+    [
+        (b"\xff\xd8\xff\xdb" + bytes(40) + b"\xff\xd9", "previews"),
+        (b"\0\0\0\x10ftypmp42moov", "motion"),
+    ],
+)
+def test_a_maker_s_data_beside_a_preview_or_a_clip_is_named_too(enhanced, picture, inner, named):
+    path = save(Path("a.jpg"), picture)
+    path.write_bytes(path.read_bytes() + inner + b"the time and the network's code SEFT")
+    enhanced(path)
+    assert named in enhanced.said
+    assert "the data after its picture" in enhanced.said
+
+
+def test_a_comment_after_a_gif_s_pixels_is_named(enhanced, picture):
+    Image.fromarray(picture).save("a.gif")
+    Path("a.gif").write_bytes(Path("a.gif").read_bytes()[:-1] + b"!\xfe\x04reef\0;")
+    enhanced("a.gif")
+    assert "its comment" in enhanced.said
+
+
+def test_a_burst_keeps_the_time_of_its_movie_header(enhanced, picture):
+    pillow_heif.from_pillow(Image.fromarray(picture)).save("a.heic")
+    header = struct.pack(">I4sI4sII", 116, b"moov", 108, b"mvhd", 0, 3_831_618_030) + bytes(92)
+    Path("a.heic").write_bytes(Path("a.heic").read_bytes() + header)
+    details = read_photo(enhanced("a.heic")).metadata.details(IFD.Exif)
+    assert details[0x9003] == "2025:06:01 10:20:30"

@@ -27,6 +27,7 @@ def test_raw_is_developed_true_at_sixteen_bits_with_its_own_exif(enhanced, pictu
     assert (result.name, photo.pixels.dtype, photo.orientation) == ("a.dng.tif", np.uint16, 6)
     assert photo.metadata.details(IFD.GPSInfo)[1] == "S"
     assert 0xC612 not in photo.metadata.tags  # Or readers take it for a DNG.
+    assert "its sensor's data" in enhanced.said
     jpeg = enhanced("a.dng", "--strength", 0, "--format", "jpeg")
     for file in (result, jpeg):
         wanted = resize(np.ascontiguousarray(np.rot90(dim, -1)), (32, 24))

@@ -22,7 +22,7 @@ from mixrformer.errors import UserError
 from mixrformer.pictures.findings import PREVIEWS
 from mixrformer.pictures.video import first_frame, is_cover, opened, orientation_of
 from mixrformer.pictures.video_colour import depth_of, has_alpha, is_grey, side_data
-from mixrformer.pictures.video_headers import is_movie, mapped
+from mixrformer.pictures.video_headers import is_movie, mapped, matroska_names
 
 _SIGNATURE = "its Content Credentials (C2PA)"
 _TIMECODE = "the timecode in its frames"
@@ -58,6 +58,8 @@ def losses(work: Transcoding, result: Path) -> list[str]:
             found = list(_compare(work, old, new, _tree(work.source), _tree(result)))
     except UserError:
         raise UserError("its result could not be read back; convert it to MP4 or MKV") from None
+    if not work.remove_location and (names := matroska_names(work.source)):
+        found += _listed("name tag", sorted(names - matroska_names(result)))
     return [*found, *_lost_chunks(work.source, result)]
 
 

@@ -1,6 +1,7 @@
 """Any picture that Pillow opens, and the writers for WebP and BMP."""
 
 import io
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
@@ -54,6 +55,8 @@ def _opened(data: bytes) -> Image.Image:
     if image.format == "GIF" and b"XMP DataXMP" in data:  # Pillow does not read it.
         packet, end, _ = data.partition(b"XMP DataXMP")[2].partition(b"</x:xmpmeta>")
         image.info["xmp"] = packet + end if end else b""
+    if image.format == "GIF" and re.search(rb"\0!\xfe.[ -~]{4}", data, re.DOTALL):
+        image.info["comment"] = True  # Pillow stops before one that follows the pixels.
     if image.format == "PPM" and b"#" in data[: image.tile[0].offset]:
         image.info["comment"] = True
     if image.format == "BMP" and data[70:74] == b"DEBM":  # Nor a profile in one.

@@ -4,6 +4,7 @@ import io
 import re
 import struct
 from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,7 @@ from mixrformer.pictures.findings import (
     GAIN_MAP,
     MOTION_CLIP,
     PREVIEWS,
+    TRAILER,
     depth_contents,
 )
 from mixrformer.pictures.formats import general
@@ -50,11 +52,12 @@ _BOXES = {
     b"mpvd": MOTION_CLIP,
     b"moov": MOTION_CLIP,
     b"uuid": CREDENTIALS,
-    b"sefd": "the data after its picture",
+    b"sefd": TRAILER,
 }
 _ITEMS = {
     rb"infe.{8,10}tmap|hdrgainmap": GAIN_MAP,
     rb"thmb": PREVIEWS,
+    rb"auxiliary:alpha|auxid:1": ALPHA,
     rb"auxiliary:depth|auxid:2": "its depth map",
     rb"aux:(?!hdrgainmap)": "its mattes",
     rb"clli|mdcv": "its light levels",
@@ -74,7 +77,9 @@ def read_heic(data: bytes) -> Photo:
         )
     multiplied = file.premultiplied_alpha
     encode = partial(_encode_heic, settings=settings, multiplied=multiplied)
-    photo = from_channels(np.array(file), "HEIC", general.metadata_of(file), encode)
+    metadata = general.metadata_of(file)
+    metadata = replace(metadata, exif=metadata.exif or exif.with_time_alone(_burst_time(data)))
+    photo = from_channels(np.array(file), "HEIC", metadata, encode)
     if multiplied:
         photo.pixels[..., :3] = straight(photo.pixels[..., :3], photo.pixels[..., 3])
     return _in_its_space(photo, primaries, curve)
@@ -148,6 +153,13 @@ def _index(data: bytes) -> bytes:
 
 def _inside(data: bytes, kind: bytes) -> bytes:
     return next((data[box.body : box.end] for box in boxes(data) if box.kind == kind), b"")
+
+
+def _burst_time(data: bytes) -> datetime | None:
+    """A burst has a movie's header, and may have no EXIF."""
+    header = _inside(_inside(data, b"moov"), b"mvhd")
+    seconds = int.from_bytes(header[4 : 12 if header[:1] == b"\1" else 8])
+    return datetime(1904, 1, 1) + timedelta(seconds=seconds) if seconds < 1 << 33 else None
 
 
 def _container_contents(data: bytes) -> set[str]:

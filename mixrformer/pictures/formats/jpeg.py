@@ -20,6 +20,7 @@ from mixrformer.pictures.findings import (
     INKS,
     MOTION_CLIP,
     PREVIEWS,
+    TRAILER,
     Findings,
 )
 from mixrformer.pictures.formats import general
@@ -49,7 +50,8 @@ _REWRITTEN = (
     b"Adobe\0",
 )
 _STALE = {
-    **dict.fromkeys((b"JFXX\0", b"SCALADO\0"), PREVIEWS),
+    b"JFXX\0": PREVIEWS,
+    b"SCALADO\0": f"{PREVIEWS}, in the JPEG segment APP4",
     b"FPXR\0": "its FlashPix data",
     **dict.fromkeys((b"urn:iso:std:iso:ts:21496", b"AROT\0"), GAIN_MAP),
     b"MPF\0": "",  # The index of what follows the picture.
@@ -91,17 +93,24 @@ def contents(data: bytes) -> set[str]:
     found |= {INKS} if image.mode == "CMYK" else set()
     end = data.find(_END, pixels_at)
     trailer = data[end + 2 :].strip(b"\0\xff") if end > 0 else b""
+    return found | _trailer_contents(trailer, image)
+
+
+def _trailer_contents(trailer: bytes, image: JpegImageFile) -> set[str]:
+    """What follows the picture may be several things: phones add their own data to a clip."""
     if b"ftyp" in trailer and b"moov" in trailer:
-        found.add(MOTION_CLIP)
-    elif re.search(rb"hdr-gain-map|HDRGainMap|iso:ts:21496", trailer):
-        found.add(GAIN_MAP)
+        start = max(0, trailer.index(b"ftyp") - 4)
+        is_alone = not start and not trailer.endswith(b"SEFT")  # Samsung's index.
+        return {MOTION_CLIP} if is_alone else {MOTION_CLIP, TRAILER}
+    if re.search(rb"hdr-gain-map|HDRGainMap|iso:ts:21496", trailer):
+        found = {GAIN_MAP}
     elif _has_other_views(image):
-        found.add("the other pictures inside it")
+        found = {"the other pictures inside it"}
     elif trailer.startswith(b"\xd8\xff"):
-        found.add(PREVIEWS)
-    elif len(trailer) > 16:
-        found.add("the data after its picture")
-    return found
+        found = {PREVIEWS}
+    else:
+        return {TRAILER} if len(trailer) > 16 else set()
+    return found | ({TRAILER} if _END not in trailer[-18:] else set())
 
 
 def encode_anew(photo: Photo, changes: Changes) -> bytes:

@@ -6,20 +6,19 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL.ExifTags import IFD, Base
+from PIL.ExifTags import Base
 
 from mixrformer.errors import UserError
-from mixrformer.pictures.findings import PREVIEWS
+from mixrformer.pictures.findings import PREVIEWS, SENSOR_DATA
 from mixrformer.pictures.formats.extras import library
 from mixrformer.pictures.formats.lens_shading import OPCODES_TAG, GainMap, even_out, gain_maps
 from mixrformer.pictures.highlights import rolled_off
 from mixrformer.pictures.metadata import Metadata, contents_of, exif, xmp
-from mixrformer.pictures.metadata.directories import LONG, Directory, Tag, Tags, text_tag
+from mixrformer.pictures.metadata.directories import Directory, Tag, Tags
 from mixrformer.pictures.named_spaces import PROPHOTO, PROPHOTO_GAMMA, profile_for
 from mixrformer.pictures.photo import Photo, check_size, from_channels
 
@@ -27,6 +26,8 @@ _GPR_COMPRESSION, _MOSAIC_OF_FILTERS = 9, 32803
 _AIDS = {8, 9, 0x10004}  # The kinds of a DNG's pictures that are depth maps and mattes.
 _CONVERTER_SECONDS = 50
 _KODAK_NOTES, _DNG_NOTES = 33424, 50740
+_OLYMPUS_DIRECTORIES = range(0x2000, 0x5001)
+"""In older maker notes, Exiv2 would move these without mending the offsets inside them."""
 _CAMERA_TAGS = {
     Base.UniqueCameraModel,
     Base.LocalizedCameraModel,
@@ -76,7 +77,7 @@ def read(data: bytes, at_least: int | None) -> Photo:
                 user_flip=0,
             )
             maps = _maps_by_channel(data, raw)
-            tags = metadata.exif or _exif_with_time(raw.other.timestamp)
+            tags = metadata.exif or exif.with_time_alone(raw.other.timestamp)
             gains = _white_balance(raw.camera_whitebalance, raw.daylight_whitebalance)
     except rawpy.LibRawFileUnsupportedError:
         raise UserError(
@@ -94,13 +95,14 @@ def read(data: bytes, at_least: int | None) -> Photo:
 
 def contents(data: bytes) -> set[str]:
     if not (source := _opened(data)):
-        return {"its metadata, but for the capture time", PREVIEWS}
+        return {"its metadata, but for the capture time", PREVIEWS, SENSOR_DATA}
     notes = Base.MakerNote, _KODAK_NOTES, _DNG_NOTES
     parts = {
         "its maker notes": any(tag.tag() in notes for tag in source.exifData()),
         "its depth map or mattes": bool(_all(Tags.read(data), Base.NewSubfileType) & _AIDS),
         "its editor's settings": "camera-raw-settings" in source.xmpPacket(),
         PREVIEWS: True,
+        SENSOR_DATA: True,
     }
     return contents_of(metadata_of(data)) | {name for name, there in parts.items() if there}
 
@@ -128,13 +130,6 @@ def metadata_of(data: bytes) -> Metadata:
     )
 
 
-def _exif_with_time(time: datetime | None) -> bytes:
-    if not time or time.year <= 1970:
-        return b""
-    details = Directory({Base.DateTimeOriginal: text_tag(f"{time:%Y:%m:%d %H:%M:%S}".encode())})
-    return Tags([Directory({IFD.Exif: Tag(LONG, children=[details])})]).as_exif()
-
-
 def _opened(data: bytes) -> Any:
     """None if Exiv2 does not know this camera's files."""
     exiv2 = library("exiv2", "raw")
@@ -150,6 +145,8 @@ def _opened(data: bytes) -> Any:
 def _is_carried(group: str, code: int, name: str) -> bool:
     if group == "Image":
         return code not in _SENSOR_TAGS
+    if group == "Olympus" and code in _OLYMPUS_DIRECTORIES:
+        return False
     other_picture = group.startswith(("SubImage", "SubThumb", "Image", "Thumbnail", "PanasonicRaw"))
     # The interoperability index may claim Adobe RGB.
     return not (other_picture or group == "Iop" or "Preview" in group + name or "Thumbnail" in name)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import datetime
 from itertools import product
 
 from PIL.ExifTags import IFD, Base
@@ -10,18 +11,21 @@ from mixrformer.pictures.findings import PREVIEWS
 from mixrformer.pictures.metadata.directories import (
     ASCII,
     BYTE,
+    LONG,
     SHORT,
     UNDEFINED,
     Directory,
+    Tag,
     Tags,
     child,
+    text_tag,
 )
 
 PREFIX = b"Exif\0\0"
 EMBEDDED_JPEG = re.compile(rb"\xff\xd8\xff[\xdb\xc4\xc0\xe0-\xef\xfe][\0-\x7f]")
 LAYOUT_TAGS = {
     *(255, 256, 257, 258, 259, 262, 263, 264, 265, 266, 273, 277, 278, 279, 280, 281, 284, 288),
-    *(289, 290, 291, 292, 293, 317, 320, 321, 322, 323, 324, 325, 326, 327, 328, 330, 332, 333),
+    *(289, 290, 291, 292, 293, 317, 320, 322, 323, 324, 325, 326, 327, 328, 330, 332, 333),
     *(334, 336, 338, 339, 340, 341, 347, *range(512, 522), 529, 530, 531, 532),
     *(32995, 32996, 32997, 32998, 50674),
 }
@@ -108,6 +112,14 @@ def with_orientation(exif: bytes, orientation: int) -> bytes:
         return exif
     first = Directory(tags.first | {Base.Orientation: tags.number_tag(SHORT, orientation)})
     return replace(tags, pages=[first]).as_exif()
+
+
+def with_time_alone(time: datetime | None) -> bytes:
+    """For a file that keeps its capture time in some other place."""
+    if not time or time.year <= 1970:
+        return b""
+    details = Directory({Base.DateTimeOriginal: text_tag(f"{time:%Y:%m:%d %H:%M:%S}".encode())})
+    return Tags([Directory({IFD.Exif: Tag(LONG, children=[details])})]).as_exif()
 
 
 def contents(exif: bytes) -> set[str]:

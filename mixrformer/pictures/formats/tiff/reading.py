@@ -8,18 +8,27 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from PIL.ExifTags import Base
+from PIL.ExifTags import IFD, Base
 
 from mixrformer import isolation
 from mixrformer.errors import NotAPicture, UserError
-from mixrformer.pictures.findings import ALPHA, CREDENTIALS, INKS, LAYERS, Findings, depth_contents
+from mixrformer.pictures.findings import (
+    ALPHA,
+    CREDENTIALS,
+    INKS,
+    LAYERS,
+    PREVIEWS,
+    Findings,
+    depth_contents,
+)
 from mixrformer.pictures.formats.tiff.pages import BLOCK_PIXELS, Block, Page
 from mixrformer.pictures.formats.tiff.storage import Storage
 from mixrformer.pictures.metadata import exif, photoshop, xmp
-from mixrformer.pictures.metadata.directories import Directory, Tags
+from mixrformer.pictures.metadata.directories import Directory, Tags, child
 from mixrformer.pictures.photo import MAX_PIXELS, Photo
 
 STALE_TAGS = {37724: LAYERS, 52545: CREDENTIALS}
+_PREVIEW_REACH = 1 << 16
 
 
 @dataclass
@@ -124,12 +133,25 @@ def contents(path: Path) -> set[str]:
                 ALPHA: any(page.extra_samples),
                 "its other bands": page.extra_samples.count(0) > (2 if page.is_banded else 0),
                 INKS: page.stored.photometric == tifffile.PHOTOMETRIC.SEPARATED,
+                PREVIEWS: _has_preview_after_notes(path, page),
                 "its mask": page.is_mask,
                 "its overviews": page.is_overview,
                 "its other pages": pictures > 1,
             }
             found |= {name for name, there in parts.items() if there}
     return found
+
+
+def _has_preview_after_notes(path: Path, page: Page) -> bool:
+    """Nikon's maker notes point to one that lies past their own end."""
+    if not (notes := child(page.directory, IFD.Exif).get(Base.MakerNote)):
+        return False
+    start = notes.at + len(notes.value)
+    with path.open("rb") as file:
+        file.seek(start)
+        following = file.read(_PREVIEW_REACH)
+    pixels_at = min((at for at in page.stored.dataoffsets if at >= start), default=None)
+    return bool(exif.EMBEDDED_JPEG.search(following[: pixels_at and pixels_at - start]))
 
 
 @contextmanager
