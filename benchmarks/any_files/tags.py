@@ -27,7 +27,7 @@ _KINDS = {
     ),
 }
 _FOR_DEVELOPING = re.compile(
-    r"^(PanasonicRaw|SR2\w*|MinoltaRaw|InteropIFD):|^Olympus:(UnknownBlock|WB_|Light|WhiteBal|Saturation|Hue|CM|Valid|Crop|Coring|Black|\w*RawInfo|ColorMatrix)"
+    r"^(PanasonicRaw|SR2\w*|MinoltaRaw|InteropIFD):|^Olympus:(UnknownBlock|\w*RawInfo|ColorMatrix)"
     r"|^IFD0:(Panasonic|Sensor|Crop|Gamma|OriginalDefault|WB|(Red|Blue)Balance|HighISO|Multishot)"
 )
 _UNSET_YEARS = ("0000", "1601", "1904", "1970")

@@ -60,7 +60,7 @@ def enhance(
     with events.activity("Getting ready"):
         places = listed(paths, out)
         from mixrformer.enhancer import Enhancer, model_with_id
-        from mixrformer.enhancing.batch import enhance_files
+        from mixrformer.enhancing.batch import earlier_results_with_a_place, enhance_files
         from mixrformer.enhancing.results import Options
 
         enhancer = Enhancer.load(model, strength, look=look)
@@ -77,6 +77,11 @@ def enhance(
     if not jobs:
         raise UserError(f"There are no photos or videos in {', '.join(map(str, paths))}.")
     events.message(f"With {enhancer.described}: {tally}. The results are in {out}")
+    if remove_location and out.is_dir() and (earlier := earlier_results_with_a_place(out)):
+        events.message(
+            "These earlier results may still hold their location. Move or delete them before you "
+            f"share {out}: {', '.join(map(str, earlier))}"
+        )
     if compare:
         from mixrformer.enhancing.comparison import write_comparison
 

@@ -13,10 +13,12 @@ from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Job
 from mixrformer.enhancing.looks import in_words
 from mixrformer.enhancing.outcomes import Entry, Outcome, Tally
-from mixrformer.enhancing.rendering import Renderer, renderer_for
+from mixrformer.enhancing.records import record_in
+from mixrformer.enhancing.rendering import Renderer, may_hold_a_place, renderer_for
 from mixrformer.enhancing.results import Options, update_result
 from mixrformer.enhancing.sharing import best_match, shared_field
 from mixrformer.errors import FILE_ERRORS, NotAPicture, explain, is_disk_full
+from mixrformer.files import walk
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import is_camera_raw, is_video
 from mixrformer.text import counted
@@ -38,6 +40,16 @@ def enhance_files(jobs: Sequence[Job], engine: Engine, options: Options) -> Tall
     return tally
 
 
+def earlier_results_with_a_place(folder: Path) -> list[Path]:
+    """Those there that were made without removing the location, whatever their names."""
+    found = []
+    for file in walk(folder):
+        with suppress(OSError):
+            if (record := record_in(file)) and may_hold_a_place(record):
+                found.append(file)
+    return found
+
+
 def _with_one_look(jobs: Sequence[Job], engine: Engine, options: Options) -> Tally:
     threads = engine.threads
     fields = _shared_fields(jobs, engine) if options.transect else {}
@@ -54,7 +66,8 @@ def _with_one_look(jobs: Sequence[Job], engine: Engine, options: Options) -> Tal
         except FILE_ERRORS as error:
             if is_disk_full(error):
                 raise
-            return Entry(job.source, Outcome.REFUSED, reason=explain(error))
+            other = f". Or enhance its twin, {job.twin}" if job.twin else ""
+            return Entry(job.source, Outcome.REFUSED, reason=explain(error) + other)
 
     with renderer_for(engine.on_one_thread() if len(photos) >= threads else engine) as render:
         # One more than the cores, as one waits for the disk.

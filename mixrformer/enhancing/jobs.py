@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from mixrformer.enhancing.outcomes import Entry, Outcome
+from mixrformer.enhancing.records import record_in
 from mixrformer.errors import UserError
 from mixrformer.files import access_problem, walk
 from mixrformer.pictures.containers import added_suffix
@@ -32,6 +34,8 @@ class Job:
     """Why it cannot be done."""
     source_hash: str = ""
     """The SHA-256 of `source`, where it is known already."""
+    twin: Path | None = None
+    """The RAW or JPEG of the same shot, which is passed over for this one."""
 
 
 def ending_for(source: Path, format: Format = "same") -> str:
@@ -74,6 +78,8 @@ def plan(
 ) -> tuple[list[Job], list[Entry]]:
     """The jobs, and an entry for each of the `listed` files that needs none."""
     twins = {} if source == "both" else passed_over(places, source)
+    twins = {file: twin for file, twin in twins.items() if not _is_a_result(twin)}
+    spare = {twin: file for file, twin in twins.items()}
     jobs, others = [], []
     for file, place in places.items():
         if problem := access_problem(file):
@@ -83,8 +89,14 @@ def plan(
         elif file in twins:
             others.append(Entry(file, Outcome.A_TWIN, reason=twin_reason(file, "--source")))
         else:
-            jobs.append(job_for(file, place, format))
+            jobs.append(replace(job_for(file, place, format), twin=spare.get(file)))
     return without_clashes(jobs), others
+
+
+def _is_a_result(file: Path) -> bool:
+    with suppress(OSError):
+        return bool(record_in(file))
+    return False
 
 
 def without_clashes(jobs: Sequence[Job]) -> list[Job]:

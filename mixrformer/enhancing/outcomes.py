@@ -74,7 +74,8 @@ class Tally:
         for entry in self.entries:
             if entry.findings.damage:
                 lines.append(
-                    f"{entry.source} is damaged: {entry.findings.damage}. The rest is saved."
+                    f"{entry.source} is damaged: {entry.findings.damage}. "
+                    "The rest is saved; copy it again if you can."
                 )
             if entry.outcome in (Outcome.A_RESULT, Outcome.A_TWIN, Outcome.NOT_A_PICTURE):
                 groups[f"Left out, as {entry.reason}"].append(str(entry.source))

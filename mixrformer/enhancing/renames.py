@@ -41,7 +41,9 @@ def follow_renames(folder: Path, jobs: Sequence[Job], others: Iterable[Path] = (
         else:
             ours = record and not is_resized(path, record)
             caution = "" if ours else ", and it may hold your own work"
-            orphans.append(f"{path} is an orphan: no original in use has that name{caution}")
+            orphans.append(
+                f"{path} is an orphan: no original in use has a result of that name{caution}"
+            )
     return orphans
 
 

@@ -9,16 +9,24 @@ from pathlib import Path
 import numpy as np
 
 from mixrformer import isolation
-from mixrformer.enhancing.engine import Engine
+from mixrformer.enhancing.engine import Engine, OutOfRange
 from mixrformer.enhancing.jobs import Format, ending_for
 from mixrformer.enhancing.photos import enhance_photo
 from mixrformer.enhancing.records import Record, seal
+from mixrformer.errors import NotAPicture, UserError
 from mixrformer.isolation import Isolated
 from mixrformer.pictures import colour, decoding
-from mixrformer.pictures.findings import Findings
+from mixrformer.pictures.findings import Findings, lost_contents
 from mixrformer.pictures.formats import jpeg
 from mixrformer.pictures.gamut import space_of
-from mixrformer.pictures.kinds import JPEG_SUFFIXES, TIFF_SUFFIXES, is_video, suffix_of
+from mixrformer.pictures.kinds import (
+    JPEG_SUFFIXES,
+    TIFF_SUFFIXES,
+    head_of,
+    is_video,
+    suffix_of,
+    true_suffix,
+)
 from mixrformer.pictures.levels import from_unit
 from mixrformer.pictures.metadata import Changes
 from mixrformer.pictures.named_spaces import srgb_profile
@@ -37,6 +45,10 @@ def options_for(source: Path, format: Format, remove_location: bool) -> list[str
     if deepened or ending_for(source, format) != ending_for(source):
         options.append(_FORMATS[format])
     return options
+
+
+def may_hold_a_place(record: Record) -> bool:
+    return _NO_LOCATION not in record.options
 
 
 def is_copy(source: Path, record: Record) -> bool:
@@ -62,13 +74,16 @@ def render(
     if is_video(source):
         from mixrformer.enhancing.video import enhance_video
 
+        content = true_suffix(head_of(source))
+        if content in (".jpg", ".png", ".tif") and not source.suffix.lower().startswith(".mjp"):
+            raise UserError(f"it is a photo under a video's name; rename it to end in {content}")
         findings = enhance_video(source, target, engine, changes)
     else:
         asked = [format for format, option in _FORMATS.items() if option in record.options]
         format: Format = asked[0] if asked else "same"
         with decoding.explained():
             findings = _render_photo(source, target, engine, changes, field, format)
-        findings.lost = sorted(decoding.contents(source) - decoding.contents(target))
+        findings.lost = lost_contents(decoding.contents(source), decoding.contents(target))
     if record.seal:
         seal(target)
     return findings
@@ -99,7 +114,12 @@ def _render_photo(
         encode = writing.encode_anew
         if format == "tiff" and photo.pixels.dtype == np.uint8:
             photo.pixels = photo.pixels * np.uint16(257)
-    enhance_photo(photo, engine, field)
+    try:
+        enhance_photo(photo, engine, field)
+    except OutOfRange:
+        if photo.grey:
+            raise NotAPicture("it holds measurements, and not colours") from None
+        raise
     if encode is jpeg.encode_anew and photo.pixels.dtype != np.uint8:
         photo = _in_srgb(photo)
     target.write_bytes(encode(photo, changes))

@@ -98,6 +98,8 @@ def _update(
                 raise cut_short(salvage)
             if file_state(job.target) != before:
                 raise UserError(f"{job.target} was saved meanwhile; it was left as it is")
+    if saved and saved.source_path == wanted.source_path and is_intact(salvage, saved):
+        salvage.unlink(missing_ok=True)  # The original has been copied again.
     return Outcome.ENHANCED, findings
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mixrformer.files import written_whole
+from mixrformer.pictures.kinds import WORLD_FILES
 
-_WORLD_FILES = (".tfw", ".tifw", ".tiffw", ".jgw", ".jpgw", ".pgw", ".pngw", ".bpw", ".j2w", ".gfw")
 _MOST_BYTES = 1 << 30
 
 
@@ -35,11 +35,11 @@ def carry_sidecars(source: Path, result: Path, remove_location: bool) -> list[st
 
 
 def _sidecars(source: Path, result: Path) -> Iterator[tuple[Path, Path]]:
-    for suffix in (*_WORLD_FILES, ".wld", ".prj"):
+    for suffix in (*WORLD_FILES, ".wld", ".prj"):
         suffix = suffix.upper() if source.suffix.isupper() else suffix
         if (sidecar := source.with_suffix(suffix)).is_file():
             # A world file's suffix follows the picture's, but for .wld.
-            follows = result.name != source.name and suffix.lower() in _WORLD_FILES
+            follows = result.name != source.name and suffix.lower() in WORLD_FILES
             yield sidecar, result.with_suffix(".wld" if follows else suffix)
     for ending in (".aux.xml", ".msk", ".ovr"):
         if (sidecar := source.with_name(source.name + ending)).is_file():

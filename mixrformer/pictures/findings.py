@@ -27,3 +27,10 @@ class Findings:
 def depth_contents(bits: int) -> set[str]:
     """So that a result of fewer bits than its original lacks one of these."""
     return {f"its depth of over {least} bits" for least in (8, 10, 16) if bits > least}
+
+
+def lost_contents(original: set[str], result: set[str]) -> list[str]:
+    """Of the phrases on depth, the first says it all."""
+    lost = original - result
+    depths = sorted(lost & depth_contents(32), key=lambda phrase: (len(phrase), phrase))
+    return sorted(lost.difference(depths[1:]))

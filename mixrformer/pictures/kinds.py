@@ -25,9 +25,11 @@ PHOTO_SUFFIXES = {
     *(".png", ".webp", ".bmp", ".heic", ".heif", ".hif", ".avif"),
     *(JPEG_SUFFIXES | TIFF_SUFFIXES | READ_ONLY_SUFFIXES | _UNREAD_SUFFIXES),
 }
+WORLD_FILES = (".tfw", ".tifw", ".tiffw", ".jgw", ".jpgw", ".pgw", ".pngw", ".bpw", ".j2w", ".gfw")
+_OF_A_MOSAIC = "it belongs to the mosaic beside it"
 _COMPANIONS = {
     **dict.fromkeys((".thm", ".lrv", ".lrf"), "it is a camera's small preview of another file"),
-    **dict.fromkeys((".ovr", ".msk"), "it belongs to the mosaic beside it"),
+    **dict.fromkeys((".ovr", ".msk", ".wld", ".prj", *WORLD_FILES), _OF_A_MOSAIC),
 }
 # A .hdr is as often the text header of a GIS raster.
 _TELLING = {*PHOTO_SUFFIXES, *VIDEO_SUFFIXES, *_COMPANIONS} - {".hdr"}
@@ -106,6 +108,8 @@ def why_no_picture(path: Path) -> str | None:
     """None for a photo or a video."""
     if is_photo(path) or is_video(path):
         return None
+    if path.name.lower().endswith(".aux.xml"):
+        return _OF_A_MOSAIC
     return _COMPANIONS.get(path.suffix.lower(), "it is not a photo or a video")
 
 

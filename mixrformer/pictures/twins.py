@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePath
 from typing import Literal
 
@@ -13,13 +14,14 @@ from mixrformer.text import folded
 
 Source = Literal["jpeg", "raw"]
 _DEVELOPED = {*JPEG_SUFFIXES, ".heic", ".heif", ".hif"}
-_SAME_SHOT = 1.5  # Seconds.
+_SAME_SHOT, _SAME_SHOT_IN_A_FOLDER = 1.5, 60  # Seconds.
 
 
 def passed_over(files: Iterable[Path], source: Source) -> dict[Path, Path]:
     """For each of these whose twin is the source, that twin.
 
-    Twins have one stem, and lie in one folder or have one capture time: cameras repeat names.
+    Twins have one stem and one capture time: cameras repeat names. In one folder, the time may be
+    unknown.
     """
     by_stem: dict[str, dict[bool, list[Path]]] = defaultdict(lambda: {True: [], False: []})
     for file in files:
@@ -27,19 +29,27 @@ def passed_over(files: Iterable[Path], source: Source) -> dict[Path, Path]:
             by_stem[folded(file.stem)][is_camera_raw(file) == (source == "raw")].append(file)
     twins: dict[Path, Path] = {}
     with Isolated(_capture_time) as capture_time:
+
+        @cache
+        def time_of(file: Path) -> float:
+            with suppress(*FILE_ERRORS):
+                return capture_time(file)
+            return 0
+
+        def gap(one: Path, other: Path) -> float | None:
+            return abs(time_of(one) - time_of(other)) if time_of(one) and time_of(other) else None
+
         for chosen, others in ((group[True], group[False]) for group in by_stem.values()):
             beside = {file.parent: file for file in chosen}
-            twins |= {file: beside[file.parent] for file in others if file.parent in beside}
             folders = {file.parent for file in others}
-            apart = [file for file in others if file not in twins]
             free = [file for file in chosen if file.parent not in folders]
-            times = {}
-            for file in (*apart, *free) if apart and free else ():
-                with suppress(*FILE_ERRORS):
-                    times[file] = capture_time(file)
-            for file in (file for file in apart if times.get(file)):
-                for twin in (twin for twin in free if times.get(twin)):
-                    if abs(times[twin] - times[file]) < _SAME_SHOT:
+            for file in others:
+                if twin := beside.get(file.parent):
+                    if (gap(file, twin) or 0) < _SAME_SHOT_IN_A_FOLDER:
+                        twins[file] = twin
+                    continue
+                for twin in free:
+                    if (seconds := gap(file, twin)) is not None and seconds < _SAME_SHOT:
                         twins[file] = twin
     return twins
 

@@ -127,3 +127,23 @@ def test_a_worker_that_starts_afresh_gives_the_same_result(engine, picture):
     ) as work:
         work(save(Path("a.png"), picture), Path("b.png"), Record("", 0.5), None)
     assert np.array_equal(load("b.png"), engine(picture, 0.5))
+
+
+def test_a_salvage_goes_once_the_original_is_whole(enhance, picture):
+    whole = save(Path("card/a.jpg"), picture).read_bytes()
+    for content, made in ((whole[: len(whole) // 2], "a.salvaged.jpg"), (whole, "a.jpg")):
+        Path("card/a.jpg").write_bytes(content)
+        enhance()
+        assert [path.name for path in Path("out").iterdir()] == [made]
+
+
+def test_removing_the_location_names_earlier_results_that_may_hold_it(enhance, picture):
+    save(Path("card/a.jpg"), picture)
+    enhance("--format", "tiff")
+    enhance()
+    assert enhance("--remove-location").text.rstrip().endswith("share out: out/a.jpg.tif")
+
+
+def test_a_photo_under_a_video_s_name_is_refused(enhance, picture):
+    save(Path("card/a.jpg"), picture).rename("card/a.mp4")
+    assert "rename it to end in .jpg" in enhance().text

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL.ExifTags import IFD
 
 from mixrformer.pictures.capture import capture_of
+from mixrformer.pictures.formats.raw_extent import lacks_sensor_data, missing_bytes
 from mixrformer.pictures.levels import resize, to_uint8
 from mixrformer.pictures.metadata.directories import Tags
 from mixrformer.pictures.reading import read_photo, read_picture
@@ -45,7 +47,8 @@ def test_the_lens_s_falloff_is_evened_out_as_the_file_says():
     opcodes = shading_opcodes(np.array([[1, 3], [1, 3]]))
     light = np.full((64, 128, 3), 0.2) / np.linspace(1, 3, 128)[:, None]
     path = write_dng("a.dng", light, more_tags=[(51009, 7, len(opcodes), opcodes)])
-    assert np.abs(to_uint8(read_picture(path))[4:-4, 4:-4] - 124.0).max() <= 2
+    for size in (None, (16, 32)):  # The latter is developed at half its size.
+        assert np.abs(to_uint8(read_picture(path, size))[4:-4, 4:-4] - 124.0).max() <= 2
 
 
 def test_a_maker_s_own_container_keeps_time_depth_and_south(enhanced):
@@ -123,3 +126,41 @@ def test_the_kind_that_taught_the_look_is_the_source(enhance, model, picture):
     said = enhance("card", "--model", "from-raw").text
     assert {path.name for path in Path("out").iterdir()} == {"a.dng.tif", "alone.jpg"}
     assert "The look was learnt on RAW photos" in said
+
+
+@pytest.mark.parametrize("filling", [b"", b"\0"])
+@pytest.mark.parametrize("tags_first", [False, True])
+def test_half_a_raw_is_refused_and_its_twin_is_offered(enhance, picture, filling, tags_first):
+    path = write_dng("card/a.dng", light_of(resize(picture, (300, 400))))
+    if tags_first:
+        with tifffile.TiffFile(path) as file:
+            pixels, version = file.asarray(), (50706, "B", 4, (1, 4, 0, 0))
+        tifffile.imwrite(path, pixels, photometric="cfa", extratags=[version])
+    whole = path.read_bytes()
+    half = len(whole) // 2
+    Path("card/a.dng").write_bytes(whole[:half] + filling * (len(whole) - half))
+    save(Path("card/a.jpg"), picture)
+    result = enhance("card", "--source", "raw")
+    assert result.status == 1
+    assert "data is missing; copy it again. Or enhance its twin, card/a.jpg" in result.text
+
+
+def test_a_raw_that_states_more_than_it_needs_is_whole(picture):
+    data = bytearray(write_dng("a.dng", light_of(picture)).read_bytes())
+    tags = Tags.read(bytes(data))
+    length = tags.first[279]
+    more = tags.number_tag(length.type, tags.numbers(length)[0] + 5000).value
+    data[length.at : length.at + len(more)] = more
+    assert missing_bytes(bytes(data))
+    assert not lacks_sensor_data(bytes(data))
+
+
+def test_namesakes_of_two_cameras_in_one_folder_are_two_photos(picture):
+    raw = write_dng("a.dng", light_of(picture), taken_at("09:00:00"))
+    assert not passed_over([raw, save(Path("a.jpg"), picture, exif=taken_at("09:30:00"))], "jpeg")
+
+
+def test_a_result_is_no_twin(enhanced, enhance, picture):
+    write_dng("card/a.dng", light_of(picture))
+    enhanced(save(Path("a.jpg"), picture)).rename("card/a.jpg")
+    assert "1 file enhanced" in enhance("card").text

@@ -191,3 +191,12 @@ def test_a_mosaic_has_no_seams_and_true_overviews(request, monkeypatch, layout, 
     small = read_photo(Path("a.tif"), at_least=40)
     assert small.full_size == (190, 250)
     assert np.array_equal(small.pixels[:47, :62], seabed[2::4, 2::4])
+
+
+@pytest.mark.parametrize("format", ["same", "jpeg"])
+@pytest.mark.parametrize(("dtype", "tags"), [("u2", ON_THE_MAP), ("u1", ON_THE_MAP), ("f4", [])])
+def test_depths_are_never_changed(enhance, dtype, tags, format):
+    tifffile.imwrite("a.tif", np.arange(6400).reshape(80, 80).astype(dtype), extratags=tags)
+    result = enhance("a.tif", "--format", format)
+    assert (result.status, list(Path("out").glob("*"))) == (0, [])
+    assert "1 not a picture" in result.text

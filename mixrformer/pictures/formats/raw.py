@@ -16,14 +16,16 @@ from mixrformer.errors import UserError
 from mixrformer.pictures.findings import PREVIEWS, SENSOR_DATA
 from mixrformer.pictures.formats.extras import library
 from mixrformer.pictures.formats.lens_shading import OPCODES_TAG, GainMap, even_out, gain_maps
+from mixrformer.pictures.formats.raw_extent import lacks_sensor_data, missing_bytes, pictures_in
 from mixrformer.pictures.highlights import rolled_off
 from mixrformer.pictures.metadata import Metadata, contents_of, exif, xmp
-from mixrformer.pictures.metadata.directories import Directory, Tag, Tags
+from mixrformer.pictures.metadata.directories import Tags
 from mixrformer.pictures.named_spaces import PROPHOTO, PROPHOTO_GAMMA, profile_for
 from mixrformer.pictures.photo import Photo, check_size, from_channels
 
 _GPR_COMPRESSION, _MOSAIC_OF_FILTERS = 9, 32803
 _AIDS = {8, 9, 0x10004}  # The kinds of a DNG's pictures that are depth maps and mattes.
+_CUT_SHORT = "it is damaged: part of its sensor's data is missing; copy it again"
 _CONVERTER_SECONDS = 50
 _KODAK_NOTES, _DNG_NOTES = 33424, 50740
 _OLYMPUS_DIRECTORIES = range(0x2000, 0x5001)
@@ -58,13 +60,17 @@ def holds_sensor_data(tags: Tags) -> bool:
 def read(data: bytes, at_least: int | None) -> Photo:
     """With the camera's white balance, as 16-bit ProPhoto: sRGB cannot hold the colour of water."""
     rawpy, metadata = library("rawpy", "raw"), metadata_of(data)
-    if _GPR_COMPRESSION in _all(Tags.read(data), Base.Compression):
+    is_gpr = _GPR_COMPRESSION in _all(Tags.read(data), Base.Compression)
+    if missing_bytes(data) if is_gpr else lacks_sensor_data(data):
+        raise UserError(_CUT_SHORT)
+    if is_gpr:
         data = _gpr_as_dng(data)
     try:
         with rawpy.imread(io.BytesIO(data)) as raw:
             size, flip = (raw.sizes.height, raw.sizes.width), raw.sizes.flip
             check_size(*size)
             smaller = bool(at_least and 2 * at_least <= min(size) and raw.sizes.pixel_aspect == 1)
+            maps = _maps_by_channel(data, raw)  # Developing renumbers the colours.
             light = raw.postprocess(
                 use_camera_wb=True,
                 half_size=smaller,
@@ -76,15 +82,14 @@ def read(data: bytes, at_least: int | None) -> Photo:
                 gamma=(1, 1),
                 user_flip=0,
             )
-            maps = _maps_by_channel(data, raw)
             tags = metadata.exif or exif.with_time_alone(raw.other.timestamp)
             gains = _white_balance(raw.camera_whitebalance, raw.daylight_whitebalance)
     except rawpy.LibRawFileUnsupportedError:
         raise UserError(
             "it is not a RAW file that LibRaw knows; convert it to DNG, or export it as TIFF"
         ) from None
-    except rawpy.LibRawIOError:
-        raise EOFError("unexpected end of file") from None
+    except rawpy.LibRawIOError, rawpy.LibRawDataError:
+        raise UserError(_CUT_SHORT) from None
     tags = exif.with_orientation(tags, {3: 3, 5: 8, 6: 6}.get(flip, 1))
     metadata = replace(metadata, exif=tags, icc=profile_for(PROPHOTO, PROPHOTO_GAMMA))
     headroom = max(gains) / min(gains) * (even_out(light, maps) if len(maps) == 3 else 1)
@@ -99,6 +104,10 @@ def contents(data: bytes) -> set[str]:
     notes = Base.MakerNote, _KODAK_NOTES, _DNG_NOTES
     parts = {
         "its maker notes": any(tag.tag() in notes for tag in source.exifData()),
+        "part of its maker notes": any(
+            tag.groupName() == "Olympus" and tag.tag() in _OLYMPUS_DIRECTORIES
+            for tag in source.exifData()
+        ),
         "its depth map or mattes": bool(_all(Tags.read(data), Base.NewSubfileType) & _AIDS),
         "its editor's settings": "camera-raw-settings" in source.xmpPacket(),
         PREVIEWS: True,
@@ -154,20 +163,18 @@ def _is_carried(group: str, code: int, name: str) -> bool:
 
 def _all(tags: Tags, code: int) -> set[int]:
     """That tag's numbers, in any of the file's pictures."""
-    return {number for page in _pictures(tags) for number in tags.numbers(page.get(code))}
-
-
-def _pictures(tags: Tags) -> list[Directory]:
-    nested = (page.get(Base.SubIFDs, Tag(0)).children for page in tags.pages)
-    return [*tags.pages, *(page for pages in nested for page in pages)]
+    return {number for page in pictures_in(tags) for number in tags.numbers(page.get(code))}
 
 
 def _maps_by_channel(data: bytes, raw: Any) -> dict[int, GainMap]:
-    lists = (page[OPCODES_TAG].value for page in _pictures(Tags.read(data)) if OPCODES_TAG in page)
+    lists = (
+        page[OPCODES_TAG].value for page in pictures_in(Tags.read(data)) if OPCODES_TAG in page
+    )
     maps = list(gain_maps(next(lists, b"")))
     if not maps or raw.raw_pattern is None:
         return {}
-    colours = (raw.color_desc[raw.raw_colors_visible[each.corner]] for each in maps)
+    filters = raw.raw_colors_visible
+    colours = (raw.color_desc[filters[each.corner]] for each in maps)
     return {b"RGB".index(c): each for c, each in zip(colours, maps, strict=True) if c in b"RGB"}
 
 

@@ -25,7 +25,7 @@ _UUIDS = {
 }
 _READ = (b"jP  ", b"ftyp", b"rreq", b"jp2h", b"jp2c", b"JXL ", b"jxll", b"jxlc", b"jxlp", b"jxli")
 _NAMES = {
-    b"asoc": "its XML, with any georeferencing in it",
+    b"asoc": "its XML, with any georeferencing that only it holds",
     b"8BIM": "its Photoshop resources",
     b"jumb": CREDENTIALS,
     b"jhgm": GAIN_MAP,

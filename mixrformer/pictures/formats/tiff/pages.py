@@ -63,6 +63,9 @@ class Page:
             raise UserError("it lists no pixels, so it is damaged; copy it again")
         if self.storage.segment_size[0] > _TILE:
             check_size(*self.storage.segment_size)
+        on_a_map = self.directory.keys() & exif.GEOREFERENCING
+        if on_a_map and page.samplesperpixel < 3 and page.photometric != PHOTOMETRIC.PALETTE:
+            raise NotAPicture("it is a map of one band, such as depths, and holds no colours")
         if self.storage.by_pillow:
             return
         dtype = np.dtype(page.dtype or complex)

@@ -23,6 +23,7 @@ from mixrformer.pictures.findings import (
 )
 from mixrformer.pictures.formats.tiff.pages import BLOCK_PIXELS, Block, Page
 from mixrformer.pictures.formats.tiff.storage import Storage
+from mixrformer.pictures.kinds import head_of
 from mixrformer.pictures.metadata import exif, photoshop, xmp
 from mixrformer.pictures.metadata.directories import Directory, Tags, child
 from mixrformer.pictures.photo import MAX_PIXELS, Photo
@@ -112,6 +113,8 @@ def sampled(page: Page, at_least: int) -> Photo:
 
 def contents(path: Path) -> set[str]:
     found, pictures = set(), 0
+    if b"LAYOUT=IFDS_BEFORE_DATA" in head_of(path):
+        found.add("its cloud-optimised layout")
     with _pages(path, 1) as (_, pages):
         for page in pages:
             tags = {code: tag.value for code, tag in page.directory.items()}
