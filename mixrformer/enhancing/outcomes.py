@@ -6,11 +6,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from mixrformer.pictures.findings import PREVIEWS, SENSOR_DATA, Findings
+from mixrformer.pictures.findings import PART_OF_NOTES, PREVIEWS, SENSOR_DATA, Findings
 from mixrformer.text import counted
 
-_USUAL_LOSSES = {f"Not kept: {lost}. From" for lost in (PREVIEWS, f"{SENSOR_DATA}; {PREVIEWS}")}
-_MOST_NAMED = 10  # With one of those, which nearly every camera's photo has.
+_USUAL_LOSSES = {PREVIEWS, SENSOR_DATA, PART_OF_NOTES}
+_MOST_NAMED = 10  # With only those, which nearly every camera's photo has.
 
 
 class Outcome(StrEnum):
@@ -70,7 +70,7 @@ class Tally:
     @property
     def remarks(self) -> list[str]:
         """On the files that were left out or are damaged, and on all that their results lack."""
-        lines, groups = [], defaultdict(list)
+        lines, groups, usual = [], defaultdict(list), set()
         for entry in self.entries:
             if entry.findings.damage:
                 lines.append(
@@ -80,11 +80,12 @@ class Tally:
             if entry.outcome in (Outcome.A_RESULT, Outcome.A_TWIN, Outcome.NOT_A_PICTURE):
                 groups[f"Left out, as {entry.reason}"].append(str(entry.source))
             elif entry.findings.lost:
-                groups[f"Not kept: {'; '.join(entry.findings.lost)}. From"].append(
-                    str(entry.source)
-                )
+                heading = f"Not kept: {'; '.join(entry.findings.lost)}. From"
+                groups[heading].append(str(entry.source))
+                if _USUAL_LOSSES.issuperset(entry.findings.lost):
+                    usual.add(heading)
         for heading, names in groups.items():
-            if heading in _USUAL_LOSSES and len(names) > _MOST_NAMED:
+            if heading in usual and len(names) > _MOST_NAMED:
                 names = [counted(len(names), "file")]
             lines.append(f"{heading}: {', '.join(names)}")
         return lines

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 PREVIEWS = "previews of the old pixels"
 SENSOR_DATA = "its sensor's data, with the tags for developing it"
+PART_OF_NOTES = "part of its maker notes"
 TRAILER = "the data after its picture"
 GAIN_MAP = "its gain map"
 MOTION_CLIP = "its motion clip"
@@ -30,7 +31,9 @@ def depth_contents(bits: int) -> set[str]:
 
 
 def lost_contents(original: set[str], result: set[str]) -> list[str]:
-    """Of the phrases on depth, the first says it all."""
+    """Less each phrase that another implies."""
     lost = original - result
+    if "its maker notes" in lost:
+        lost.discard(PART_OF_NOTES)
     depths = sorted(lost & depth_contents(32), key=lambda phrase: (len(phrase), phrase))
     return sorted(lost.difference(depths[1:]))

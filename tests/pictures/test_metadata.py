@@ -3,8 +3,10 @@
 import base64
 import hashlib
 import struct
+from itertools import batched
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
@@ -193,3 +195,12 @@ def test_a_burst_keeps_the_time_of_its_movie_header(enhanced, picture):
     Path("a.heic").write_bytes(Path("a.heic").read_bytes() + header)
     details = read_photo(enhanced("a.heic")).metadata.details(IFD.Exif)
     assert details[0x9003] == "2025:06:01 10:20:30"
+
+
+def test_a_gif_s_colour_profile_is_kept(enhanced, picture):
+    Image.fromarray(picture).save("a.gif")
+    profile = imagecodecs.cms_profile("adobergb")
+    blocks = b"".join(bytes([len(block), *block]) for block in batched(profile, 255, strict=False))
+    extension = b"!\xff\x0bICCRGBG1012" + blocks + b"\0;"
+    Path("a.gif").write_bytes(Path("a.gif").read_bytes()[:-1] + extension)
+    assert read_photo(enhanced("a.gif")).metadata.icc == profile

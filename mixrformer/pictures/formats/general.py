@@ -26,6 +26,7 @@ from mixrformer.pictures.photo import Encoder, Photo, check_size, from_channels
 LOSSY_QUALITY = 95
 # Not those for which Pillow would run another program.
 _FORMATS = ("BMP", "WEBP", "GIF", "PPM", "SGI", "SUN", "QOI", "DDS", "PCX", "TGA")
+_GIF_PROFILE = b"!\xff\x0bICCRGBG1012"
 _WEBP_PIXELS = (b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ICCP", b"EXIF", b"XMP ", b"ANIM", b"ANMF")
 
 
@@ -57,12 +58,22 @@ def _opened(data: bytes) -> Image.Image:
         image.info["xmp"] = packet + end if end else b""
     if image.format == "GIF" and re.search(rb"\0!\xfe.[ -~]{4}", data, re.DOTALL):
         image.info["comment"] = True  # Pillow stops before one that follows the pixels.
+    if image.format == "GIF" and _GIF_PROFILE in data:
+        image.info["icc_profile"] = _gif_blocks(data.partition(_GIF_PROFILE)[2])
     if image.format == "PPM" and b"#" in data[: image.tile[0].offset]:
         image.info["comment"] = True
     if image.format == "BMP" and data[70:74] == b"DEBM":  # Nor a profile in one.
         start, length = struct.unpack_from("<II", data, 126)
         image.info["icc_profile"] = data[14 + start : 14 + start + length]
     return image
+
+
+def _gif_blocks(data: bytes) -> bytes:
+    """Each starts with its length, and an empty one ends them."""
+    file, blocks = io.BytesIO(data), []
+    while length := int.from_bytes(file.read(1)):
+        blocks.append(file.read(length))
+    return b"".join(blocks)
 
 
 def image_contents(image: Image.Image) -> set[str]:

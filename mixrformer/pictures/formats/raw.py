@@ -13,7 +13,7 @@ import numpy as np
 from PIL.ExifTags import Base
 
 from mixrformer.errors import UserError
-from mixrformer.pictures.findings import PREVIEWS, SENSOR_DATA
+from mixrformer.pictures.findings import PART_OF_NOTES, PREVIEWS, SENSOR_DATA
 from mixrformer.pictures.formats.extras import library
 from mixrformer.pictures.formats.lens_shading import OPCODES_TAG, GainMap, even_out, gain_maps
 from mixrformer.pictures.formats.raw_extent import lacks_sensor_data, missing_bytes, pictures_in
@@ -30,6 +30,7 @@ _CONVERTER_SECONDS = 50
 _KODAK_NOTES, _DNG_NOTES = 33424, 50740
 _OLYMPUS_DIRECTORIES = range(0x2000, 0x5001)
 """In older maker notes, Exiv2 would move these without mending the offsets inside them."""
+_CANON_SETTINGS = b"CANON OPTIONAL DATA"
 _CAMERA_TAGS = {
     Base.UniqueCameraModel,
     Base.LocalizedCameraModel,
@@ -102,14 +103,13 @@ def contents(data: bytes) -> set[str]:
     if not (source := _opened(data)):
         return {"its metadata, but for the capture time", PREVIEWS, SENSOR_DATA}
     notes = Base.MakerNote, _KODAK_NOTES, _DNG_NOTES
+    has_notes = any(tag.tag() in notes for tag in source.exifData())
     parts = {
-        "its maker notes": any(tag.tag() in notes for tag in source.exifData()),
-        "part of its maker notes": any(
-            tag.groupName() == "Olympus" and tag.tag() in _OLYMPUS_DIRECTORIES
-            for tag in source.exifData()
-        ),
+        "its maker notes": has_notes,
+        PART_OF_NOTES: has_notes,  # Exiv2 writes them anew, from what it understands.
         "its depth map or mattes": bool(_all(Tags.read(data), Base.NewSubfileType) & _AIDS),
-        "its editor's settings": "camera-raw-settings" in source.xmpPacket(),
+        "its editor's settings": "camera-raw-settings" in source.xmpPacket()
+        or _CANON_SETTINGS in data[-256:],
         PREVIEWS: True,
         SENSOR_DATA: True,
     }
