@@ -179,7 +179,7 @@ def _comes_out_again(
 ) -> bool:
     """A result without a seal is unedited if its model makes all that it holds again."""
     model = engine.model if record.model == engine.model.id else options.earlier_model(record.model)
-    if not model:
+    if not model or is_video(source):  # Another encoder's frames are never quite the same.
         return False
     earlier = engine.with_model(model, record.strength)
     with tempfile.TemporaryDirectory() as folder, renderer_for(earlier) as render:

@@ -1,32 +1,20 @@
-"""Whether a result of 0.3.0 or before, which has no digest of itself, was edited."""
+"""Whether a photo of 0.3.0 or before, which has no digest of itself, was edited."""
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
-from mixrformer import events
 from mixrformer.pictures.decoding import contents, decode
-from mixrformer.pictures.kinds import is_video
 from mixrformer.pictures.metadata.directories import ASCII, LONG, RATIONAL, Directory, Tags
 
 _OLD_RECORD_TAG = 65_000
-_WRITER_S_OWN = (
-    "comment",
-    "encoder",
-    "major_brand",
-    "minor_version",
-    "compatible_brands",
-    "duration",
-)
 
 
 def holds_nothing_more(result: Path, again: Path) -> bool:
     """Whether all of it is in the one made `again`, which a later writer lays out otherwise."""
-    facts = _video_facts if is_video(result) else _photo_facts
-    return facts(result) <= facts(again)
+    return _facts(result) <= _facts(again)
 
 
-def _photo_facts(path: Path) -> set[object]:
+def _facts(path: Path) -> set[object]:
     photo = decode(path)
     metadata = photo.metadata
     pixels = hashlib.sha256(photo.pixels.tobytes()).digest()
@@ -47,19 +35,3 @@ def _values(directory: Directory, tags: Tags) -> set[object]:
             parts = tags.numbers(tag._replace(type=LONG))
             found.add((code, *(a / (b or 1) for a, b in zip(parts[::2], parts[1::2], strict=True))))
     return found
-
-
-def _video_facts(path: Path) -> set[object]:
-    from mixrformer.pictures.video import opened
-
-    with opened(path) as reader:
-        digests = [hashlib.sha256() for _ in reader.streams]
-        for packet in events.progress(reader.demux(), f"Checking {path.name}", None):
-            if reader.streams[packet.stream_index].type != "video":
-                digests[packet.stream_index].update(packet)
-                continue
-            frames: list[Any] = packet.decode()
-            for frame in frames:
-                digests[packet.stream_index].update(frame.to_ndarray(format="rgb48le").tobytes())
-        tags = {(k, v) for k, v in reader.metadata.items() if k.lower() not in _WRITER_S_OWN}
-        return {*tags, *(digest.digest() for digest in digests), *map(str, reader.chapters())}

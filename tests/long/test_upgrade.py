@@ -82,8 +82,9 @@ def test_it_opens_whole_after_a_killed_migration(old, release, tmp_path):
     assert "up to date" in shell(old, "dvc", "status")
 
     shell(old, "mixrformer", "rollback")
-    assert "27 files enhanced, 1 failed" in shell(old, "mixrformer", "run")
+    assert "26 files enhanced, 2 failed" in shell(old, "mixrformer", "run")
     assert Path("enhanced/reef/raw/3.png").read_bytes() == edited
+    assert "clip.mp4 is an earlier release's result" in Path("reports/results.txt").read_text()
     assert_results_are_the_champions(
         but=[f"reef/raw/{n}" for n in ("3.png", "photo.jpg", "clip.mp4")]
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -91,8 +92,12 @@ def _keeping(xmp: bytes, wanted: Callable[[str], object]) -> bytes:
     packet = etree.Element("{adobe:ns:meta/}xmpmeta", nsmap={"x": "adobe:ns:meta/"})
     kept = etree.SubElement(packet, rdf.tag, nsmap={"rdf": _RDF.strip("{}")})
     for description in rdf.findall(f"{_RDF}Description"):
-        for name in [name for name in description.attrib if not wanted(name)]:
-            del description.attrib[name]
+        attributes = description.items()
+        description.attrib.clear()
+        for name, value in attributes:
+            if wanted(name):
+                with suppress(ValueError):  # A name that only a forgiving parser reads.
+                    description.set(name, value)
         description.set(f"{_RDF}about", "")
         description[:] = [e for e in description.iterchildren(etree.Element) if wanted(e.tag)]
         description.text = description.tail = None

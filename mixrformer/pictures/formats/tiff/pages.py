@@ -61,7 +61,7 @@ class Page:
             )
         if not height * width or not page.dataoffsets:
             raise UserError("it lists no pixels, so it is damaged; copy it again")
-        if self.storage.segment_size[0] > _TILE:
+        if page.is_tiled or self.storage.segment_size[0] > _TILE:
             check_size(*self.storage.segment_size)
         on_a_map = self.directory.keys() & exif.GEOREFERENCING
         if on_a_map and page.samplesperpixel < 3 and page.photometric != PHOTOMETRIC.PALETTE:

@@ -207,7 +207,7 @@ def _copy_pixels(
 ) -> None:
     offsets = []
     for start, length in zip(page.stored.dataoffsets, page.stored.databytecounts, strict=True):
-        original.seek(start)
+        original.seek(min(start, page.stored.parent.filehandle.size))
         offsets.append(file.seek(0, io.SEEK_END) if start and length else 0)
         for done in range(0, min(length, page.stored.parent.filehandle.size), 1 << 24):
             file.write(original.read(min(length - done, 1 << 24)))
