@@ -16,7 +16,8 @@ _NEAR_A_JOINT = 3  # Packets. The reader's mark of a gap falls on one of those a
 
 
 def rate_of(track: Any) -> Fraction:
-    return track.guessed_rate or track.average_rate or Fraction(30)
+    """As a `Fraction`: the product of two of FFmpeg's own may be rounded to 0."""
+    return Fraction(1) * (track.guessed_rate or track.average_rate or 30)
 
 
 def has_flag(container: Any, flag: Flags) -> bool:

@@ -36,7 +36,7 @@ from tests.shooting import (
 
 XMP = xmp_with('GCamera:MotionPhoto="1"', "<dc:creator>Ana</dc:creator>")
 RESOURCES = photoshop.holding(b"\x1c\x02\x37\0\x0820250122\x1c\x02\x5a\0\x04Reef")
-ONCE_FAILED = (15349, 27725, 32568, 36241, 37278)
+ONCE_FAILED = (15349, 27725, 32568, 36241, 37278, 47517)
 OPTIONS = ("", "safe metadata only", "as JPEG", "as TIFF")
 MOST_PIXELS = 10**6  # A mutated size may be allowed, and still too slow to try.
 

@@ -70,6 +70,6 @@ def one_round(seed: int, folder: Path) -> None:
 
 
 def test_mutated_videos_are_enhanced_or_refused(tmp_path):
-    for seed in range(30):
+    for seed in (*range(30), 55998):  # The last has a frame every two days.
         one_round(seed, tmp_path)
     assert (tmp_path / "result").exists()
