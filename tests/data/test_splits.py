@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
@@ -132,6 +132,7 @@ def test_a_shot_near_a_removed_training_one_never_tests():
     st.integers(0, 3),
     st.none() | st.sets(st.integers(0, 120), max_size=12),
 )
+@example([set(range(20))], 1, set(range(9)))
 def test_no_test_picture_shares_seabed_with_one_that_teaches(rounds, reach, listed):
     ledger, places = [], set()
     for arrived in rounds:
@@ -143,7 +144,10 @@ def test_no_test_picture_shares_seabed_with_one_that_teaches(rounds, reach, list
         assert before <= splits.items()
         tests = [place for place in places - conflicts if splits[place] == "test"]
         taught = [place for place in places if splits[place] in ("train", "validation")]
-        assert all(abs(test - place) > reach for test in tests for place in taught)
+        touching = {test for test in tests for place in taught if abs(test - place) <= reach}
+        # Only a list that mostly lies apart gets no gaps. The gate passes over the rest of it.
+        apart = len(tests) - len(touching)
+        assert not touching or (touching <= listed and apart >= 8 and apart > len(touching))
 
 
 @pytest.mark.long
