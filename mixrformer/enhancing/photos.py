@@ -1,12 +1,15 @@
 """Enhancing a decoded photo, in its own colour space and orientation, around its empty areas."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from mixrformer.enhancing.engine import Engine
+from mixrformer.enhancing.engine import Engine, OutOfRange
 from mixrformer.enhancing.pixels import sample_places
+from mixrformer.errors import NotAPicture
 from mixrformer.pictures import colour
 from mixrformer.pictures.gamut import Space, space_of
 from mixrformer.pictures.orientation import as_stored, upright
@@ -79,6 +82,17 @@ def _filled_in(pixels: np.ndarray, empty: np.ndarray, side: int) -> np.ndarray:
     nearest = distance_transform_edt(holes, return_distances=False, return_indices=True)
     mirrored = (2 * nearest - np.indices(holes.shape)).clip(0, len(holes) - 1)
     return samples[*np.where(holes[*mirrored], nearest, mirrored)]
+
+
+@contextmanager
+def telling_measurements(is_grey: bool) -> Iterator[None]:
+    """One band of floats far outside 0..1 is data such as depths, and no badly scaled photo."""
+    try:
+        yield
+    except OutOfRange:
+        if is_grey:
+            raise NotAPicture("it holds measurements, and not colours") from None
+        raise
 
 
 def enhance_photo(photo: Photo, engine: Engine, field: np.ndarray | None = None) -> None:

@@ -8,15 +8,13 @@ import json
 import mmap
 import re
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mixrformer import events
-from mixrformer.files import digest
+from mixrformer.files import digest, mapped
 from mixrformer.pictures.boxes import boxes
 from mixrformer.pictures.formats.png import RECORD_CHUNK
 
@@ -78,7 +76,7 @@ def record_in(path: Path, anywhere: bool = False) -> Record | None:
     """`anywhere` reads on through a large file, which only pays where a record is expected."""
     if not path.is_file() or not path.stat().st_size:
         return None
-    with _mapped(path) as data:
+    with mapped(path) as data:
         found = _find(data, anywhere)
         text = found[1] if found else None
     try:
@@ -89,7 +87,7 @@ def record_in(path: Path, anywhere: bool = False) -> Record | None:
 
 def seal(path: Path) -> None:
     """Fill in the seal of a finished file, whose record was written with `UNSEALED`."""
-    with _mapped(path) as data:
+    with mapped(path) as data:
         found = _find(data, anywhere=True)
         assert found, f"the record was not written into {path}"
         start = found.start()
@@ -111,15 +109,9 @@ def is_resized(path: Path, record: Record) -> bool:
 
 def is_intact(path: Path, record: Record) -> bool:
     """Whether the file that holds `record` has not changed since it was sealed."""
-    with _mapped(path) as data:
+    with mapped(path) as data:
         found = _find(data, anywhere=True)
         return bool(found and record.seal == _seal_of(data, found))
-
-
-@contextmanager
-def _mapped(path: Path) -> Iterator[mmap.mmap]:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        yield data
 
 
 def _find(data: mmap.mmap, anywhere: bool) -> re.Match[bytes] | None:

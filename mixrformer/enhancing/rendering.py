@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from mixrformer import isolation
-from mixrformer.enhancing.engine import Engine, OutOfRange
+from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Format, ending_for
-from mixrformer.enhancing.photos import enhance_photo
+from mixrformer.enhancing.photos import enhance_photo, telling_measurements
 from mixrformer.enhancing.records import Record, seal
-from mixrformer.errors import NotAPicture, UserError
+from mixrformer.errors import UserError
 from mixrformer.isolation import Isolated
 from mixrformer.pictures import colour, decoding
 from mixrformer.pictures.findings import Findings, lost_contents
@@ -114,12 +114,8 @@ def _render_photo(
         encode = writing.encode_anew
         if format == "tiff" and photo.pixels.dtype == np.uint8:
             photo.pixels = photo.pixels * np.uint16(257)
-    try:
+    with telling_measurements(photo.grey):
         enhance_photo(photo, engine, field)
-    except OutOfRange:
-        if photo.grey:
-            raise NotAPicture("it holds measurements, and not colours") from None
-        raise
     if encode is jpeg.encode_anew and photo.pixels.dtype != np.uint8:
         photo = _in_srgb(photo)
     target.write_bytes(encode(photo, changes))

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from mixrformer import events, isolation
-from mixrformer.enhancing.engine import Engine, OutOfRange
-from mixrformer.enhancing.photos import Correction
-from mixrformer.errors import NotAPicture
+from mixrformer.enhancing.engine import Engine
+from mixrformer.enhancing.photos import Correction, telling_measurements
 from mixrformer.model.architecture import DETAIL_REACH
 from mixrformer.pictures.findings import Findings
 from mixrformer.pictures.formats.tiff.pages import Block, Page
@@ -69,12 +68,8 @@ def enhance_tiff(
                 corrections[page] = Correction.of(photo, engine, field, bool(page.overviews))
             yield _enhanced(page, block, corrections[owner], detail=owner is page)
 
-        try:
+        with telling_measurements(tiff.pictures[0].is_grey):
             rewrite(source, tiff, blocks, target, changes, engine.threads)
-        except OutOfRange:
-            if tiff.pictures[0].is_grey:
-                raise NotAPicture("it holds measurements, and not colours") from None
-            raise
         return tiff.findings()
 
 

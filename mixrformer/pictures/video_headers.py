@@ -3,13 +3,12 @@
 import mmap
 import re
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from uuid import UUID
 
 from mixrformer.errors import UserError
+from mixrformer.files import mapped
 from mixrformer.pictures.boxes import boxes
 
 _HEAD = 1 << 16
@@ -22,12 +21,6 @@ _ASF_ENCRYPTION = UUID("2211b3fb-bd23-11d2-b4b7-00a0c955fc6e").bytes_le
 _PLAYLIST = re.compile(rb"\s*(#EXTM3U|ffconcat|\[playlist\]|v=0\s|<ASX|(<\?xml.*?)?<MPD)", re.S)
 _ENCRYPTED_ENTRY = re.compile(rb"stsd.{12}(encv|drmi)", re.S)
 _SYNC = b"\x47"
-
-
-@contextmanager
-def mapped(path: Path) -> Iterator[mmap.mmap]:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        yield data
 
 
 def is_movie(data: bytes | mmap.mmap) -> bool:

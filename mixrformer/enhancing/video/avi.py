@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from mixrformer.enhancing.video.capture_time import time_in
 from mixrformer.enhancing.video.previews import holds_picture, without_xmp_thumbnail
+from mixrformer.files import mapped
 from mixrformer.pictures.metadata import Changes
-from mixrformer.pictures.video_headers import mapped
 
 # What the writer makes anew. A stream's name, "strn", is carried as its tag.
 _STRUCTURE = {b"avih", b"strh", b"strf", b"strn", b"indx", b"vprp", b"dmlh", b"idx1", b"movi"}

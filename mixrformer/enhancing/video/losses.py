@@ -19,10 +19,11 @@ from mixrformer.enhancing.video.track_names import codec_of, name_of
 from mixrformer.enhancing.video.transcoding import Transcoding
 from mixrformer.enhancing.video_format import mpeg_timecode
 from mixrformer.errors import UserError
+from mixrformer.files import mapped
 from mixrformer.pictures.findings import PREVIEWS
 from mixrformer.pictures.video import first_frame, is_cover, opened, orientation_of
 from mixrformer.pictures.video_colour import depth_of, has_alpha, is_grey, side_data
-from mixrformer.pictures.video_headers import is_movie, mapped, matroska_names
+from mixrformer.pictures.video_headers import is_movie, matroska_names
 
 _SIGNATURE = "its Content Credentials (C2PA)"
 _TIMECODE = "the timecode in its frames"

@@ -19,11 +19,12 @@ from mixrformer.enhancing.video import movie_metadata
 from mixrformer.enhancing.video.box_tree import TRAILER, Node, handler_of, id_of, read_tree
 from mixrformer.enhancing.video.capture_time import named_time_in, time_in
 from mixrformer.enhancing.video.transcoding import Transcoding
+from mixrformer.files import mapped
 from mixrformer.pictures.boxes import boxes
 from mixrformer.pictures.metadata import Changes
 from mixrformer.pictures.video import is_cover, opened
 from mixrformer.pictures.video_colour import is_rgb
-from mixrformer.pictures.video_headers import is_movie, mapped
+from mixrformer.pictures.video_headers import is_movie
 
 _RECORD_BOX = UUID("5f1c7a0e-6d52-4b8b-9c3e-a47d20e6b913").bytes
 _TABLES = "mdia/minf/stbl"

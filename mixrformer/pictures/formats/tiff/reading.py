@@ -1,6 +1,5 @@
 """A TIFF file: its pictures, with their masks and overviews, and what it holds besides."""
 
-import mmap
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from PIL.ExifTags import IFD, Base
 
 from mixrformer import isolation
 from mixrformer.errors import NotAPicture, UserError
+from mixrformer.files import mapped
 from mixrformer.pictures.findings import (
     ALPHA,
     CREDENTIALS,
@@ -54,7 +54,7 @@ class Tiff:
 
 
 def tags_of(path: Path) -> Tags:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with mapped(path) as data:
         return Tags.read(data)
 
 
