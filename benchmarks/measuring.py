@@ -4,10 +4,13 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
+from mixrformer.evaluation.statistics import Estimate
 from mixrformer.orchestration.servers import free_port
 from tests.processes import activated
 
@@ -79,3 +82,10 @@ def row(*cells: object) -> None:
 
 def shown(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+def paired_gain(ours: Sequence[float], theirs: Sequence[float]) -> str:
+    """The mean difference, picture by picture, and its 95% interval by Student's t."""
+    gains = np.subtract(ours, theirs)
+    estimate = Estimate(gains.mean(), gains.std(ddof=1) / len(gains) ** 0.5, len(gains))
+    return f"{estimate.mean:+.2f} ± {estimate.margin(0.025):.2f}"

@@ -1,6 +1,5 @@
 """How a model does in water that it never saw: as it is, with 40 pairs, and with no pairs."""
 
-import statistics
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +9,11 @@ import torch
 import typer
 
 from benchmarks import sets
-from benchmarks.measuring import header, row
-from mixrformer.data.fingerprints import THUMBNAIL, fingerprint, has_twin, stack
+from benchmarks.measuring import header, paired_gain, row
+from mixrformer.enhancing.engine import Engine
 from mixrformer.evaluation.baselines import BASELINES, stretch
 from mixrformer.evaluation.metrics import psnr
 from mixrformer.model.stored import StoredModel
-from mixrformer.params import PairParams
-from mixrformer.pictures.levels import resize
 from mixrformer.training.batches import Batches
 from mixrformer.training.grids import grids_of
 from mixrformer.training.loop import TrainingJob, train
@@ -31,28 +28,16 @@ def weights_of(model: StoredModel) -> Weights:
     return {name: torch.tensor(value) for name, value in model.weights.items()}
 
 
-def scored(weights: Weights, pairs: torch.Tensor) -> float:
+def new_to(model: StoredModel, dive: Path) -> np.ndarray:
+    """All of the set's pairs that the model never saw."""
+    data = sets.load(dive)
+    return sets.unseen(sets.pictures_of(data.train, data.validation, data.test), model.seen)
+
+
+def scores_of(weights: Weights, pairs: torch.Tensor) -> np.ndarray:
     trainer = Trainer(QUICK, 0, CPU)
     trainer.start_from(weights)
-    return float(trainer.psnr(pairs).mean())
-
-
-def pictures_of(grids: torch.Tensor) -> np.ndarray:
-    """(N, 2, side, side, 3) uint8: each raw picture and its reference."""
-    return np.stack(np.split((255 * grids[..., :6].float()).round().byte().numpy(), 2, -1), 1)
-
-
-def unseen(pairs: torch.Tensor, model: StoredModel) -> torch.Tensor:
-    prints = stack([fingerprint(resize(raw, (THUMBNAIL,) * 2)) for raw, _ in pictures_of(pairs)])
-    return pairs[~has_twin(prints, model.seen, PairParams().duplicate_similarity)]
-
-
-def everything(data: sets.Splits) -> torch.Tensor:
-    return torch.cat([data.train, data.validation, data.test])
-
-
-def with_full_contrast(pairs: torch.Tensor) -> torch.Tensor:
-    return grids_of([(raw, stretch(reference)) for raw, reference in pictures_of(pairs)])
+    return trainer.psnr(pairs).numpy()
 
 
 app = typer.Typer()
@@ -63,40 +48,32 @@ Model = Annotated[Path, typer.Argument(help="A model that was not trained on the
 def full_contrast(model: Model, dive: Path) -> None:
     """Against the set's references, with their levels stretched to the full range."""
     stored = StoredModel.load(model)
-    pairs = with_full_contrast(unseen(everything(sets.load(dive)), stored))
-    header("Pictures", "Model", *BASELINES)
-    means = [
-        np.mean([psnr(f(raw), graded) for raw, graded in pictures_of(pairs)])
-        for f in BASELINES.values()
-    ]
-    ours = scored(weights_of(stored), pairs)
-    row(len(pairs), *(f"{score:.2f}" for score in (ours, *means)))
+    pairs = [(raw, stretch(reference)) for raw, reference in new_to(stored, dive)]
+    methods = {"model": Engine(stored), **BASELINES}
+    scores = {name: [psnr(f(raw), graded) for raw, graded in pairs] for name, f in methods.items()}
+    header("Pictures", *scores, "The model, less the stretch")
+    means = (f"{np.mean(own):.2f}" for own in scores.values())
+    row(len(pairs), *means, paired_gain(scores["model"], scores["stretch"]))
 
 
 @app.command()
-def forty_pairs(
-    model: Model,
-    dive: Path,
-    seeds: int = 3,
-    stretched: Annotated[bool, typer.Option(help="Give the references full contrast.")] = False,
-) -> None:
+def forty_pairs(model: Model, dive: Path, seeds: int = 2) -> None:
     """Train on 36 pairs and validate on 4, from the model and from scratch; score the rest."""
     stored = StoredModel.load(model)
-    pairs = unseen(everything(sets.load(dive)), stored)
-    pairs = with_full_contrast(pairs) if stretched else pairs
-    header("Start", f"PSNR on the other {len(pairs) - 40}", "Seeds")
-    for name, start in (("Scratch", None), ("Pre-trained", weights_of(stored))):
+    pairs, scores = grids_of(new_to(stored, dive)), []
+    for start in (None, weights_of(stored)):
         task = TrainingJob(QUICK.sized(40, bool(start)), 0, pairs[:36], pairs[36:40], start)
         results = (train(replace(task, seed=seed), CPU).best for seed in range(seeds))
-        scores = [scored(weights, pairs[40:]) for weights in results]
-        row(name, f"{statistics.mean(scores):.2f}", ", ".join(f"{score:.2f}" for score in scores))
+        scores.append(np.mean([scores_of(weights, pairs[40:]) for weights in results], 0))
+    header("Scored pairs", "From scratch", "From the model", "Gain")
+    row(len(pairs) - 40, *(f"{own.mean():.2f}" for own in scores), paired_gain(*scores[::-1]))
 
 
 @app.command()
 def no_pairs(model: Model, known: Path, dive: Path, steps: int = 300) -> None:
     """Fine-tune on known references put in the new dive's water. Its own references stay hidden."""
     stored, old = StoredModel.load(model), sets.load(known)
-    new = unseen(everything(sets.load(dive)), stored)
+    new = grids_of(new_to(stored, dive))
     waters = new[
         torch.randint(len(new), (len(old.train),), generator=torch.manual_seed(0)), ..., :3
     ]
@@ -121,7 +98,7 @@ def no_pairs(model: Model, known: Path, dive: Path, steps: int = 300) -> None:
             trainer.step(step, batches[step])
         results[name] = trainer.kept_weights()
     for name, weights in results.items():
-        row(name, f"{scored(weights, new):.2f}", f"{scored(weights, old.validation):.2f}")
+        row(name, *(f"{scores_of(weights, pairs).mean():.2f}" for pairs in (new, old.validation)))
 
 
 if __name__ == "__main__":

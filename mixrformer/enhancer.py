@@ -88,10 +88,18 @@ def kept_starter(workspace: Workspace, strength: float) -> Enhancer:
     return Enhancer(stored, strength, settings.device, _STARTER_NAME, settings.threads)
 
 
+def starter_with_id(workspace: Workspace, model_id: str) -> StoredModel | None:
+    """This release's starter, or the earlier one that the workspace keeps."""
+    for file in (STARTER, workspace.starter):
+        with suppress(UserError):
+            if (starter := StoredModel.load(file)).id == model_id:
+                return starter
+    return None
+
+
 def model_with_id(workspace: Workspace, model_id: str) -> StoredModel | None:
-    """The starter or a registered version, by the id that its results record."""
-    starter = StoredModel.load(STARTER)
-    if starter.id == model_id:
+    """A starter or a registered version, by the id that its results record."""
+    if starter := starter_with_id(workspace, model_id):
         return starter
     if workspace.may_have_registry:
         with opened_registry(workspace) as registry:

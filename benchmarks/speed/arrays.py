@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,6 @@ from benchmarks.making import FULL_HD
 from benchmarks.measuring import header, medians, row, shown
 from mixrformer import Enhancer
 from mixrformer.enhancing.pixels import Grid, apply_field, in_strips
-from mixrformer.model.architecture import Architecture
 from mixrformer.model.export import to_onnx
 from mixrformer.model.network import MixRformer
 from mixrformer.model.transfer import FieldFit
@@ -69,7 +69,7 @@ def arrays(enhancer: Enhancer, peer_file: Path, frames: list[np.ndarray]) -> Non
 
     sized = [resize(frame, FULL_HD) for frame in frames]
     batches = [as_batch(frame) for frame in sized[:2]]
-    bare = Architecture(**vars(enhancer.model.arch) | {"working_size": None, "statistics": False})
+    bare = replace(enhancer.model.arch, working_size=None, statistics=False, tone_curve=False)
     native = session(to_onnx(MixRformer(bare), torch.from_numpy(batches[0]), "x", "y"), cores())
     torch.set_num_threads(1)
     *others, theirs = per_frame([(native, batches), (peer_with_transfer, sized), (peer, batches)])

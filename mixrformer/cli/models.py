@@ -69,15 +69,15 @@ def models(
 
 def _maker_of(file: Path) -> tuple[str, str | None, bool, str]:
     """The ids of a result's model and of its look, whether it is the starter, and that in words."""
+    from mixrformer.enhancer import starter_with_id
     from mixrformer.enhancing.records import record_in
-    from mixrformer.model.stored import STARTER, StoredModel
 
     record = record_in(file, anywhere=True)
     if not record and ".graded." in file.name:
         raise UserError(f"{file} is a copy of your own grade. Ask about the result beside it.")
     if not record:
         raise UserError(f"{file} is not a file that MixRformer enhanced.")
-    is_starter = record.model == StoredModel.load(STARTER).id
+    is_starter = starter_with_id(current_workspace(required=False), record.model) is not None
     maker = "the starter model" if is_starter else "model"
     description = f"{file} was made by {maker} {record.model} at strength {record.strength:g}."
     return record.model, record.look, is_starter, description

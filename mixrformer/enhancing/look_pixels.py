@@ -57,7 +57,7 @@ def apply_look(
     strength: float,
     reach: tuple[float, float],
 ) -> None:
-    """As `apply_field`, for a field of 18 channels. Results are clipped to `reach`."""
+    """As `apply_field`, for a look's field of 18 channels. Results are clipped to `reach`."""
     fractions = np.concatenate([grid.fractions, np.zeros(_RUN, np.float32)])
     cells = grid.maps, grid.rows, grid.edges, fractions
     _look_rows(

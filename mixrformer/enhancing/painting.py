@@ -15,7 +15,6 @@ from mixrformer.pictures.levels import white
 if TYPE_CHECKING:  # The MLflow model runs without the codecs that this imports.
     from mixrformer.pictures.gamut import Space
 
-_IDENTITY = np.eye(3, 4, dtype=np.float32).ravel()
 _CACHED_PIXELS = 60_000  # So many, as floats, stay in the processor's cache from step to step.
 Reach = tuple[float, float]
 
@@ -56,8 +55,6 @@ class Painter:
         threads: int,
         frame: Frame | None = None,
     ) -> None:
-        if not self._look:
-            field = _IDENTITY + np.float32(strength) * (field - _IDENTITY)
         grid = Grid.over(field, picture.shape, frame)
 
         def colour_rows(rows: slice, source: np.ndarray, target: np.ndarray) -> None:
@@ -65,7 +62,7 @@ class Painter:
                 reach = self._reach if space else (0, 1)
                 apply_look(self._look, grid.part(rows), source, target, strength, reach)
             else:
-                apply_field(grid.part(rows), source, target)
+                apply_field(grid.part(rows), source, target, strength)
 
         def colour_strip(strip: slice) -> None:
             if not space:

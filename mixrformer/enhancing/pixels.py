@@ -88,11 +88,14 @@ def _along(
     return places, np.searchsorted(places, np.arange(cells + 2)), (places % 1).astype(np.float32)
 
 
-def apply_field(grid: Grid, picture: np.ndarray, out: np.ndarray) -> None:
-    """Map contiguous (H, W, 3 or 4) pixels by a field of 12 channels, into `out` or in place."""
-    top = np.float32(white(picture.dtype))
-    maps = grid.maps * np.array([1, 1, 1, top] * 3, np.float32)
-    _map_pixels(as_rows(picture, out), (maps, *grid[1:]), top, rounding_for(picture))
+def apply_field(grid: Grid, picture: np.ndarray, out: np.ndarray, strength: float = 1) -> None:
+    """Map contiguous (H, W, 3 or 4) pixels by a field, into `out` or in place."""
+    top, given = np.float32(white(picture.dtype)), grid.maps.shape[2]
+    maps = np.ones((*grid.maps.shape[:2], 13), np.float32)  # A lift of 1 is no tone curve.
+    maps[..., :given] = grid.maps
+    maps[..., 3:12:4] *= top
+    levels = top, rounding_for(picture), np.float32(strength)
+    _map_pixels(as_rows(picture, out), (maps, *grid[1:]), levels)
 
 
 def as_rows(picture: np.ndarray, out: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple]:
@@ -108,22 +111,39 @@ def rounding_for(picture: np.ndarray) -> np.float32:
 
 
 @_compiled
-def _map_pixels(pictures: tuple, grid: tuple, top: np.float32, rounding: np.float32) -> None:
+def _map_pixels(pictures: tuple, grid: tuple, levels: tuple) -> None:
     (source, target, lanes), (maps, rows, edges, fractions) = pictures, grid
-    n = len(lanes)
+    (top, rounding, strength), n = levels, len(lanes)
+    zero, one = np.float32(0), np.float32(1)
+    m, d = np.empty(13, np.float32), np.empty(13, np.float32)  # A cell's map; its step to the next.
     for y, row in enumerate(rows):
         copy = source[y].copy()  # Overlapping arrays would be mapped one pixel at a time.
-        line = maps[int(row)] + np.float32(row % 1) * (maps[int(row) + 1] - maps[int(row)])
+        above, below, down = maps[int(row)], maps[int(row) + 1], np.float32(row % 1)
         for cell, start in enumerate(edges[:-1]):
             along = fractions[start : edges[cell + 1]]
             pixels, out = copy[n * start :], target[y, n * start :]
-            m, d = line[cell], line[cell + 1] - line[cell]
+            for k in range(len(m)):
+                m[k] = above[cell, k] + down * (below[cell, k] - above[cell, k])
+                d[k] = above[cell + 1, k] + down * (below[cell + 1, k] - above[cell + 1, k]) - m[k]
             for x in range(len(along)):
-                r, g, b = pixels[n * x], pixels[n * x + 1], pixels[n * x + 2]
+                pixel = pixels[n * x], pixels[n * x + 1], pixels[n * x + 2]
+                mapped = (
+                    _dot(m, 0, pixel) + along[x] * _dot(d, 0, pixel),
+                    _dot(m, 4, pixel) + along[x] * _dot(d, 4, pixel),
+                    _dot(m, 8, pixel) + along[x] * _dot(d, 8, pixel),
+                )
+                lift = m[12] + along[x] * d[12]
+                brightest = min(max(mapped[0], mapped[1], mapped[2], zero), top)
+                scale = strength * top * lift / (top + (lift - one) * brightest)
                 for c in range(3):
-                    value = m[4 * c] * r + m[4 * c + 1] * g + m[4 * c + 2] * b + m[4 * c + 3]
-                    slope = d[4 * c] * r + d[4 * c + 1] * g + d[4 * c + 2] * b + d[4 * c + 3]
-                    value = min(max(value + along[x] * slope, np.float32(0)), top)
-                    out[n * x + c] = value + rounding
+                    value = scale * mapped[c] + (one - strength) * pixel[c]
+                    out[n * x + c] = min(max(value, zero), top) + rounding
                 if n == 4:
                     out[n * x + 3] = pixels[n * x + 3]
+
+
+@_compiled
+def _dot(maps: np.ndarray, first: int, pixel: tuple) -> np.float32:
+    """One row of an affine map."""
+    red, green, blue = pixel
+    return maps[first] * red + maps[first + 1] * green + maps[first + 2] * blue + maps[first + 3]

@@ -52,19 +52,32 @@ def shared_field(paths: Sequence[Path], engine: Engine) -> np.ndarray | None:
         return None
     if engine.model.arch.look:
         return _with_a_look(engine, *np.stack(found, 1))
+    return _without_a_look(engine, *np.stack(found, 1))
+
+
+def _mean_field(engine: Engine, pictures: np.ndarray) -> np.ndarray:
+    return np.mean([engine.field(engine.working_copy(picture)) for picture in pictures], (0, 1, 2))
+
+
+def _without_a_look(engine: Engine, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The pictures' mean tone curve, and the colour map that goes best with it."""
     import torch
 
-    from mixrformer.model.transfer import fit_global
+    from mixrformer.model.transfer import fit_global, lifted
 
-    before, after = torch.from_numpy(np.stack(found)).permute(1, 0, 4, 2, 3)[..., ::2, ::2]
-    return fit_global(before, after)[0].permute(1, 2, 0).numpy()
+    raw, result = (torch.from_numpy(x).permute(0, 3, 1, 2)[..., ::2, ::2] for x in (before, after))
+    if not engine.model.arch.lifts:
+        return fit_global(raw, result)[0].permute(1, 2, 0).numpy()
+    lift = torch.from_numpy(_mean_field(engine, before)[12:])
+    maps = fit_global(raw, lifted(result, 1 / lift))
+    return torch.cat([maps.flatten(), lift]).numpy()[None, None]
 
 
 def _with_a_look(engine: Engine, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """The mean of the pictures' fields, with its gains and its tone then fitted to the results."""
     from scipy.optimize import least_squares
 
-    mean = np.mean([engine.field(engine.working_copy(picture)) for picture in before], (0, 1, 2))
+    mean = _mean_field(engine, before)
     step = 1 + before[..., 0].size // _FITTED_PIXELS
     pixels, wanted = (side.reshape(1, -1, 3)[:, ::step].copy() for side in (before, after))
 

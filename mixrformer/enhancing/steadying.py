@@ -22,6 +22,7 @@ _TIME_CONSTANT = 0.5  # Seconds.
 class SteadyField:
     def __init__(self, engine: Engine, space: Space | None = None) -> None:
         self._engine, self._space = engine, space
+        self._sets_exposure = engine.model.arch.look or engine.model.arch.lifts
         self._previous: np.ndarray | None = None
 
     def __call__(self, picture: np.ndarray, time: float) -> np.ndarray:
@@ -34,7 +35,7 @@ class SteadyField:
             self._aim(small, look, time)
             # After a false alarm in fast motion, the next frames are not taken for cuts too.
             self._field, self._motion = self._target, min(step, _CUT)
-        elif self._engine.model.arch.look and _relit(look, self._previous):
+        elif self._sets_exposure and _relit(look, self._previous):
             # Its exposure for the darker frames would overshoot on the brighter ones.
             self._aim(small, look, time)
             self._field = self._target

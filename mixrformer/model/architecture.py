@@ -50,6 +50,8 @@ class Architecture:
     """Tell every block the whole picture's colour statistics."""
     slopes: bool = False
     """Predict a colour matrix for each place, beside the change in colour."""
+    tone_curve: bool = False
+    """Predict a tone curve for each place, which follows its colour map. A look has its own."""
     members: int = 1
     """Networks whose results are averaged."""
 
@@ -69,6 +71,11 @@ class Architecture:
         if self.working_size and self.look and self.look_version > 1:
             return LOOK_GRID
         return self.working_size
+
+    @property
+    def lifts(self) -> bool:
+        """Whether the network predicts a tone curve's lift."""
+        return self.tone_curve and not self.look
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Architecture":

@@ -11,7 +11,10 @@ from mixrformer.model.wavelet import DWT, IWT
 
 
 class MixRformer(nn.Module):
-    """(B, 3, H, W) -> (B, 3, H, W), RGB in 0..1, not clamped."""
+    """(B, 3, H, W) -> (B, 3, H, W), RGB in 0..1, not clamped.
+
+    With a tone curve, a fourth channel is the logarithm of the lift that those colours still get.
+    """
 
     def __init__(self, arch: Architecture) -> None:
         super().__init__()
@@ -35,7 +38,8 @@ class MixRformer(nn.Module):
         self.head = nn.Conv2d(arch.width, 12, 3, padding=1)
         self.iwt = IWT(3) if arch.wavelets else nn.PixelShuffle(2)
         self.slopes = nn.Conv2d(arch.width, 9, 3, padding=1) if arch.slopes else None
-        for layer in filter(None, (self.head, self.slopes)):
+        self.lift = nn.Conv2d(arch.width, 1, 3, padding=1) if arch.lifts else None
+        for layer in filter(None, (self.head, self.slopes, self.lift)):
             for parameter in layer.parameters():
                 nn.init.zeros_(parameter)
 
@@ -86,4 +90,8 @@ class MixRformer(nn.Module):
             centred = picture - picture.mean((2, 3), keepdim=True)
             columns = zip(matrices.split(3, 1), centred.split(1, 1), strict=True)
             change = change + sum(column * channel for column, channel in columns)
-        return picture + evidence * change
+        result = picture + evidence * change
+        if not self.lift:
+            return result
+        lift = F.interpolate(self.lift(x), scale_factor=2)[:, :, :height, :width]
+        return torch.cat([result, evidence * lift], 1)

@@ -13,7 +13,7 @@ from mixrformer.model.first_look import FirstLook
 from mixrformer.model.look import Look, LookBase
 from mixrformer.model.network import MixRformer
 from mixrformer.model.stored import StoredModel
-from mixrformer.model.transfer import FieldFit, apply_maps
+from mixrformer.model.transfer import FieldFit, apply_maps, lifted
 
 
 def working_copy(picture: Tensor, side: int) -> Tensor:
@@ -109,7 +109,7 @@ class PictureModel(nn.Module):
         """`maps` is the field at each pixel of the picture."""
         mapped = apply_maps(maps[:, :12], picture)
         if not self.look:
-            return mapped
+            return lifted(mapped, maps[:, 12:]) if maps.shape[1] > 12 else mapped
         with torch.autocast(picture.device.type, enabled=False):
             inputs = (x.permute(0, 2, 3, 1) for x in (mapped, maps[:, 12:15], maps[:, 15:]))
             return self.look(*inputs).permute(0, 3, 1, 2)

@@ -1,6 +1,7 @@
 """Colour transfer: carry what the network did to a small copy over to the full picture.
 
-A field is (B, 12, G, G): a grid of 3x4 affine colour maps, row by row. Not in the paper.
+A field is (B, 12, G, G): a grid of 3x4 affine colour maps, row by row. With a tone curve, a
+thirteenth channel is its lift: how many times brighter it makes the shadows. Not in the paper.
 """
 
 import torch
@@ -67,6 +68,13 @@ class FieldFit(nn.Module):
         self.register_buffer("blur", blur_matrix(GRID, _BLUR), persistent=False)
 
     def forward(self, before: Tensor, after: Tensor) -> Tensor:
+        """A fourth channel of `after` is the logarithm of a lift."""
+        maps = self._fitted(before, after[:, :3])
+        if after.shape[1] == 3:
+            return maps
+        return torch.cat([maps, self._smooth(F.avg_pool2d(after[:, 3:], self.cell)).exp()], 1)
+
+    def _fitted(self, before: Tensor, after: Tensor) -> Tensor:
         cells = F.avg_pool2d(_moments(before, after), self.cell)
         overall, _ = _solve(cells.flatten(2).mean(2, keepdim=True), _GLOBAL_RIDGE)
         maps = _maps(*_solve(self._smooth(cells).flatten(2), _LOCAL_RIDGE, overall))
@@ -80,3 +88,12 @@ def apply_maps(maps: Tensor, picture: Tensor) -> Tensor:
     """Map each pixel of (B, 3, H, W) by its own map in (B, 12, H, W). Not clamped."""
     red, green, blue, offset = maps.reshape(-1, 3, 4, *picture.shape[2:]).unbind(2)
     return red * picture[:, :1] + green * picture[:, 1:2] + blue * picture[:, 2:] + offset
+
+
+def lifted(picture: Tensor, lift: Tensor) -> Tensor:
+    """The tone curve: it scales shadows by `lift`, and brighter colours by less and less.
+
+    A colour's channels are scaled alike, so its hue is kept, and none is taken past white.
+    """
+    brightest = picture.amax(1, keepdim=True).clamp(0, 1)
+    return picture * (lift / (1 + (lift - 1) * brightest))

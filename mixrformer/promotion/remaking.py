@@ -64,6 +64,11 @@ def _lesson(
         replace(pair, raw=paths.get(pair.raw_sha256), reference=paths.get(pair.reference_sha256))
         for pair in pairs
     ]
+    if facts.get("parent_version") == "starter" and facts["parent"] != starter.id:
+        raise UserError(
+            f"It started from the starter model of release {facts.get('code_version')}. "
+            "Install that release to make it again."
+        )
     parent, origin = _parent(registry, facts["parent"], starter)
     threads = facts.get("threads", workspace.settings.threads)
     grades = replace(grades, pairs=found)

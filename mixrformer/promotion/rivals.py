@@ -93,7 +93,8 @@ def starting_point(
         # A look alone has no network to start from; and no fold may descend from its own tests.
         if not model.arch.network or (name != gate.STARTER and len(unseen) < len(held_out)):
             continue
-        if replace(model.arch, look=False, detail=False) == trial.recipe.arch:
+        wanted = trial.recipe.arch
+        if replace(model.arch, look=False, detail=False, tone_curve=wanted.tone_curve) == wanted:
             return model, name, notes
         whose = gate.NAMES.get(name, f"version {name}")
         notes.append(f"The network of {whose} has another shape than this recipe's.")

@@ -54,8 +54,6 @@ class Batches:
             return Batch(raw, reference, weight, None)
         _, graded, smooth, _ = channels(grids)
         small = F.avg_pool2d(self._changed(smooth, graded, step), 2)
-        if not self.recipe.through_transfer:
-            return Batch(small, F.avg_pool2d(graded, 2), weight, small)
         return Batch(raw, reference, weight, small)
 
     def _changed(self, raw: Tensor, reference: Tensor, step: int) -> Tensor:

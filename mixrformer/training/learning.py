@@ -27,7 +27,7 @@ Weights = dict[str, Tensor]
 _FEWEST_FOR_A_NETWORK = 12  # Pairs. After a look, it learns fewer by heart and gains nothing.
 _SHARES = (0.25, 0.5, 0.75, 1.0)  # Of the network's correction.
 _LEAST_GAIN = 0.2  # In 8-bit levels. Less cannot be seen, and the network costs time.
-_LAST_LAYERS = {"head", "slopes"}  # The network's correction is proportional to these.
+_LAST_LAYERS = {"head", "slopes", "lift"}  # The network's correction is proportional to these.
 _CPU = torch.device("cpu")
 
 

@@ -81,6 +81,7 @@ def train(
     if checkpoint and (saved := read_checkpoint(checkpoint, job.key)):
         trainer.load_state_dict(saved["trainer"])
         state = Progress(**saved["progress"])
+        state.best = trainer.completed(state.best)
         if rank == 0:
             events.message(f"Going on from step {state.step}.")
     batches = Batches(job.training.to(device), recipe, job.seed, slice(rank, None, world))

@@ -19,17 +19,17 @@ class Recipe:
     steps: int = 0
     """Set by `sized`."""
     paper_loss: bool = False
-    """MSE plus the VGG distance, in place of each picture's RMSE."""
+    """MSE plus the VGG distance, in place of the logarithm of each picture's MSE."""
     perceptual_weights: str = ""
     """A hub name or a file; empty leaves the paper's loss without its VGG term."""
-    through_transfer: bool = True
-    """Take the loss after the colour transfer, as the model is used."""
     muon: bool = True
     averaged_weights: bool = True
-    tint: float = 0.05
+    tint: float = 0
     """Each channel of each raw picture is scaled by up to this share."""
     varied_water: float = 0.04
     """The share of training pictures whose exposure, veil and cast are changed."""
+    range_penalty: float = 0
+    """The weight of a loss on pixels that are crushed or clipped past the reference's."""
     mirrored: float = 0.5
     """The share that is mirrored."""
 
@@ -48,7 +48,6 @@ class Recipe:
         return replace(
             self,
             arch=arch,
-            tint=0,
             varied_water=0,
             mirrored=0,
             step_limits=(_AFTER_A_LOOK, self.step_limits[1]),
@@ -59,7 +58,7 @@ class Recipe:
         return replace(cls(**values), arch=Architecture.from_dict(values["arch"]))
 
 
-_SMALL = Architecture(window=(2, 8), working_size=64, statistics=True, slopes=True)
+_SMALL = Architecture(window=(2, 8), working_size=64, statistics=True, slopes=True, tone_curve=True)
 RECIPES = {
     "quick": Recipe(_SMALL, epochs=52, step_limits=(200, 2500)),
     "full": Recipe(replace(_SMALL, members=6), epochs=52, step_limits=(200, 100_000)),
@@ -70,10 +69,8 @@ RECIPES = {
         batch_size=4,
         learning_rate=1e-3,
         paper_loss=True,
-        through_transfer=False,
         muon=False,
         averaged_weights=False,
-        tint=0,
         varied_water=0,
     ),
 }

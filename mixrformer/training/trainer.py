@@ -57,9 +57,12 @@ class Trainer:
             self._objective = torch.compile(self._objective, mode=mode, dynamic=False)
 
     def start_from(self, weights: dict[str, Tensor], share: float = 1.0) -> None:
-        """Take this share of each weight, and the rest from the present ones."""
+        """Take this share of each weight, and the rest from the present ones.
+
+        Either side may lack the tone curve's layer.
+        """
         own = self.model.network.state_dict()
-        mixed = {name: own[name].cpu().lerp(value, share) for name, value in weights.items()}
+        mixed = {name: w.cpu().lerp(weights.get(name, w.cpu()), share) for name, w in own.items()}
         for model in (self.model, self.kept):
             model.network.load_state_dict(mixed)
 
@@ -105,8 +108,23 @@ class Trainer:
         return [part.state_dict() for part in self._parts()]
 
     def load_state_dict(self, states: list[dict[str, Any]]) -> None:
+        """Checkpoints up to 0.7.0 lack the tone curve's layer, which then starts at zero."""
+        weights, kept, scaler, adam, *others = states
+        named = {id(w): name for name, w in self.model.network.named_parameters()}
+        own = self.optimisers[0].param_groups[0]["params"]
+        stored = [i for i, weight in enumerate(own) if named[id(weight)] in weights]
+        adam = {
+            "state": {stored[i]: moments for i, moments in adam["state"].items()},
+            "param_groups": [adam["param_groups"][0] | {"params": list(range(len(own)))}],
+        }
+        states = [self.completed(weights), self.completed(kept), scaler, adam, *others]
         for part, state in zip(self._parts(), states, strict=True):
             part.load_state_dict(state)
+
+    def completed(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """With zeros for any of the network's layers that they lack."""
+        own = self.model.network.state_dict()
+        return {name: torch.zeros_like(w, device="cpu") for name, w in own.items()} | weights
 
     def _parts(self) -> list[Any]:
         return [self.model.network, self.kept.network, self._scaler, *self.optimisers]

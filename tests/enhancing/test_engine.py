@@ -34,18 +34,20 @@ def array(batch):
     return batch[0].permute(1, 2, 0).clamp(0, 1).detach().numpy()
 
 
-@given(SIDES, SIDES, TYPES, st.sampled_from([3, 4]), st.sampled_from([1, 16]))
-def test_the_compiled_loops_match_torch(height, width, dtype, channels, grid):
+@given(SIDES, SIDES, TYPES, st.sampled_from([3, 4]), st.sampled_from([1, 16]), st.booleans())
+def test_the_compiled_loops_match_torch(height, width, dtype, channels, grid, tone_curve):
     rng = np.random.default_rng(height)
     pixels = from_unit(rng.random((height, width, channels)), dtype)
     small = picture_model.working_copy(tensor(pixels), 32)[0].numpy()
     assert np.abs(working_copy(pixels, 32) - small).max() < 1e-5
 
-    field = rng.normal(0.2, 0.3, (grid, grid, 12)).astype(np.float32)
+    field = rng.normal(0.2, 0.3, (grid, grid, 12 + tone_curve)).astype(np.float32)
+    field[..., 12:] = np.exp(3 * field[..., 12:])
     maps = F.interpolate(
         torch.tensor(field).permute(2, 0, 1)[None], (height, width), mode="bilinear"
     )
-    expected = transfer.apply_maps(maps, tensor(pixels))
+    expected = transfer.apply_maps(maps[:, :12], tensor(pixels))
+    expected = transfer.lifted(expected, maps[:, 12:]) if tone_curve else expected
     result = pixels.copy()
     apply_field(Grid.over(field, result.shape), result, result)
     assert gap(result[..., :3], array(expected)) < (0.51 if dtype == "uint8" else 0.01)

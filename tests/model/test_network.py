@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from mixrformer.model.architecture import Architecture
 from mixrformer.model.network import MixRformer
-from mixrformer.model.transfer import GRID, FieldFit, apply_maps, fit_global
+from mixrformer.model.transfer import GRID, FieldFit, apply_maps, fit_global, lifted
 from mixrformer.training.recipes import RECIPES
 
 SMALL = Architecture(width=8, window=(2, 4))
@@ -22,7 +22,8 @@ def applied(field, picture):
 def working(arch):
     torch.manual_seed(0)
     network = MixRformer(arch)
-    network.head.reset_parameters()
+    for layer in filter(None, (network.head, network.lift)):
+        layer.reset_parameters()
     return network
 
 
@@ -90,3 +91,17 @@ def test_the_fit_follows_a_local_change_and_survives_a_flat_picture():
     after = before + 0.2 * torch.linspace(0, 1, 64)
     result = applied(FieldFit(64)(before, after), before)
     torch.testing.assert_close(result, after, atol=0.02, rtol=0)
+
+
+@given(st.floats(0.1, 20))
+def test_the_tone_curve_keeps_hue_order_and_white_and_can_be_undone(lift):
+    colours = torch.rand(1, 3, 8, 8, generator=torch.manual_seed(0)).double()
+    lift = torch.tensor(lift).double()
+    result = lifted(colours, lift)
+    torch.testing.assert_close(F.normalize(result), F.normalize(colours))
+    torch.testing.assert_close(lifted(result, 1 / lift), colours)
+    assert result.max() < 1
+
+    greys = lifted(torch.linspace(0, 1, 1001).double().expand(1, 3, 1, -1), lift)[0, 0, 0]
+    assert greys.diff().min() > 0
+    assert (greys[1].item(), greys[-1].item()) == pytest.approx((lift.item() / 1000, 1), rel=0.02)

@@ -32,7 +32,7 @@ def test_mlflow_has_the_whole_story(workspace, tmp_path):
     assert run.data.params["train.steps"] == "30"
     assert {"data_digest", "code_version", "code_digest"} <= run.data.tags.keys()
     scores = {f"test_{name}" for name in ("psnr", "ssim", "uiqm", "uciqe", "stretch_psnr")}
-    assert scores | {"loss", "loss_rmse", "validation_psnr"} <= run.data.metrics.keys()
+    assert scores | {"loss", "loss_log_mse", "validation_psnr"} <= run.data.metrics.keys()
     files = Path(registry().store.client.download_artifacts(run.info.run_id, "", tmp_path))
     by_method = pd.read_csv(files / "scores.csv").groupby("method").psnr
     assert by_method.size().to_dict() == dict.fromkeys(

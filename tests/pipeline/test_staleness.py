@@ -66,7 +66,7 @@ def test_new_code_is_seen_and_only_offers_a_retrain(workspace, tmp_path, monkeyp
 
     with (release / "training/recipes.py").open("a") as code:
         code.write("# Changed.\n")
-    monkeypatch.setitem(trial.RECIPES, "quick", replace(trial.RECIPES["quick"], tint=0.06))
+    monkeypatch.setitem(trial.RECIPES, "quick", replace(trial.RECIPES["quick"], varied_water=0.06))
     assert stale() == {"train"}
     assert "a retrain is on offer" in run()
     assert "a retrain is on offer" in run()

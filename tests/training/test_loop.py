@@ -155,7 +155,7 @@ def test_length_follows_the_data_and_memory_does_not():
 def test_augmentation_keeps_raw_and_reference_aligned(task):
     twins = task.training[..., [0, 1, 2] * 3 + [9]]
     for arch in (TINY, Architecture()):
-        recipe = replace(task.recipe, arch=arch, varied_water=0, tint=0)
+        recipe = replace(task.recipe, arch=arch, varied_water=0)
         batch = Batches(twins, recipe, 0, slice(None))[5]
         assert torch.equal(batch.raw, batch.reference)
 
@@ -185,3 +185,23 @@ def test_two_processes_reach_the_weights_of_one(task, tmp_path):
     weights = [name for name in alone.best if name.endswith("weight")]
     for name in weights:
         torch.testing.assert_close(shared.best[name], alone.best[name], atol=2e-4, rtol=0)
+
+
+@pytest.mark.parametrize("had_one", [False, True])
+def test_a_network_starts_from_one_with_or_without_a_tone_curve(task, had_one):
+    old, new = (
+        replace(task.recipe, arch=replace(TINY, tone_curve=has)) for has in (had_one, not had_one)
+    )
+    parent, child = Trainer(old, 0, CPU), Trainer(new, 1, CPU)
+    torch.nn.init.normal_(parent.kept.network.head.weight, std=0.01)
+    child.start_from(parent.kept_weights())
+    torch.testing.assert_close(child.psnr(task.validation), parent.psnr(task.validation))
+
+
+def test_a_checkpoint_without_a_tone_curve_goes_on_with_one(task):
+    interrupted(task, Path("checkpoint"))
+    curved = with_recipe(task, arch=replace(TINY, tone_curve=True))
+    resumed, plain = train(curved, CPU, Path("checkpoint")), train(task, CPU)
+    assert resumed.history[0] == plain.history[0]
+    assert resumed.best["lift.weight"].any()
+    assert resumed.history[1]["loss"] == pytest.approx(plain.history[1]["loss"], rel=0.02)

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 
 from mixrformer.errors import UserError
 from mixrformer.model.picture_model import PictureModel
-from mixrformer.training.objective import Objective
+from mixrformer.training.objective import Objective, out_of_range
 from mixrformer.training.perceptual import PerceptualLoss
 from mixrformer.training.recipes import RECIPES
 from tests.making import VGG16, VGG19, narrow_vgg
@@ -50,3 +50,20 @@ def test_missing_weights_stop_training_with_the_remedy(monkeypatch):
     narrow_vgg(Path("short.safetensors"), VGG19[:2])
     with pytest.raises(UserError, match="VGG16 or VGG19"):
         PerceptualLoss("short.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("level", "reference", "excess"),
+    [
+        (8, 60, 10),
+        (8, 8, 0),
+        (30, 60, 0),
+        (240, 200, 0),
+        (264, 200, 20),
+        (300, 255, 0),
+        (230, 255, 20),
+    ],
+)
+def test_only_what_the_reference_keeps_counts_as_crushed_or_clipped(level, reference, excess):
+    output, reference = (torch.full((1, 3, 4, 4), value / 255) for value in (level, reference))
+    assert 255 * out_of_range(output, reference).item() == pytest.approx(excess, abs=0.01)

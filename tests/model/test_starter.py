@@ -1,0 +1,77 @@
+"""What the shipped starter must do, on scenes of another simulator than the one that taught it."""
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.starter import measures
+from benchmarks.starter.pairs import training_grids
+from benchmarks.starter.sources import Published
+from benchmarks.starter.target import LUMA
+from mixrformer.enhancer import Enhancer
+from mixrformer.pictures.levels import resize
+from tests.making import scene
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return Enhancer.load("starter")
+
+
+def seabed(number):
+    graded = scene(number)[1]
+    return resize(graded[len(graded) // 2 :].copy(), (256, 256))
+
+
+def under_a_lamp(number, colour):
+    y, x = np.mgrid[-1:1:256j, -1:1:256j]
+    beam = 0.3 * np.exp(-0.3 * (x * x + y * y))[..., None]
+    grain = np.random.default_rng(number).lognormal(0, 0.25, (256, 256, 1))
+    return (seabed(number) * grain * beam * colour).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("colour", [(1.15, 1.05, 0.7), (0.8, 1.1, 0.9), (1, 1, 1)])
+def test_a_dark_photo_is_lifted_and_its_white_tape_is_not_clipped(starter, colour):
+    for number in range(4):
+        raw = under_a_lamp(number, colour)
+        cv2.line(raw, (40, 0), (120, 255), (205 * np.array(colour) / max(colour)).tolist(), 5)
+        result = starter(raw)
+        assert measures.median_luma(raw) < measures.DARK
+        assert measures.median_luma(result) > 80
+        assert (measures.lost_shares(result) - measures.lost_shares(raw)).max() < 1
+
+
+def test_a_lamps_colour_is_mostly_taken_away(starter):
+    raws = [under_a_lamp(0, colour) for colour in ((1.15, 1.05, 0.7), (0.8, 1.1, 0.9))]
+    before, after = (
+        np.ptp([measures.channel_balance([p]) for p in side], axis=0).max()
+        for side in (raws, map(starter, raws))
+    )
+    assert after < before / 2
+
+
+def test_the_noise_of_a_red_that_barely_rises_above_zero_makes_no_speckle(starter):
+    gains = []
+    for number in range(4):
+        clean, noisy = (resize(scene(number)[0], (256, 256)).copy() for _ in range(2))
+        red = clean[..., 0] - np.percentile(clean[..., 0], 75)
+        clean[..., 0] = red.clip(0)
+        noisy[..., 0] = (red + np.random.default_rng(number).normal(0, 4, red.shape)).clip(0)
+        before, after = noisy.astype(int) - clean, starter(noisy).astype(int) - starter(clean)
+        gains.append(after[..., 0].std() / before[..., 0].std())
+    assert np.mean(gains) < 2
+
+
+def test_what_the_camera_burnt_out_stays_white(starter):
+    raw = under_a_lamp(1, (1.3, 1.7, 1.2))
+    raw[120:220, 100:220] = 255
+    assert starter(raw)[130:210, 110:210].mean((0, 1)).min() > 240
+
+
+def test_no_training_target_crushes_or_clips_what_its_raw_picture_keeps():
+    pairs = np.array([[resize(picture, (256, 256)) for picture in scene(n)] for n in range(2)])
+    grids = training_grids([Published(pairs, 1)], 30, seed=0).float().numpy()
+    raw, target = 255 * grids[..., :3], 255 * grids[..., 3:6]
+    assert target.min() >= 0
+    assert not ((target @ LUMA < 12) & (raw @ LUMA > 13)).any()
+    assert not ((target.max(-1) >= 254) & (raw.max(-1) < 253)).any()
