@@ -86,6 +86,6 @@ def shown(seconds: float) -> str:
 
 def paired_gain(ours: Sequence[float], theirs: Sequence[float]) -> str:
     """The mean difference, picture by picture, and its 95% interval by Student's t."""
-    gains = np.subtract(ours, theirs)
+    gains = np.asarray(ours) - np.asarray(theirs)
     estimate = Estimate(gains.mean(), gains.std(ddof=1) / len(gains) ** 0.5, len(gains))
     return f"{estimate.mean:+.2f} ± {estimate.margin(0.025):.2f}"

@@ -6,6 +6,7 @@ A spot of seabed then gets the same colour in each photo that shows it.
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from mixrformer.pictures.reading import read_picture
 
 _SAMPLE = 200  # Pictures that it is fitted to.
 _SIZE = (128, 128)
+_OFFSETS = [3, 7, 11]  # Among the channels of a field.
 _FITTED_PIXELS = 50_000
 _MATCHED, _MATCHED_FRAMES = 24, 5  # Photos of a folder, and frames of a video, that choose a look.
 
@@ -50,45 +52,64 @@ def shared_field(paths: Sequence[Path], engine: Engine) -> np.ndarray | None:
 
     if not (found := measured(paths, _SAMPLE, _SIZE, before_and_after, engine.threads)):
         return None
+    before, after = np.stack(found, 1)
     if engine.model.arch.look:
-        return _with_a_look(engine, *np.stack(found, 1))
-    return _without_a_look(engine, *np.stack(found, 1))
-
-
-def _mean_field(engine: Engine, pictures: np.ndarray) -> np.ndarray:
-    return np.mean([engine.field(engine.working_copy(picture)) for picture in pictures], (0, 1, 2))
-
-
-def _without_a_look(engine: Engine, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """The pictures' mean tone curve, and the colour map that goes best with it."""
+        return _with_a_look(engine, before, after)
+    if engine.model.arch.lifts:
+        return _with_a_tone_curve(engine, before, after)
     import torch
 
-    from mixrformer.model.transfer import fit_global, lifted
+    from mixrformer.model.transfer import fit_global
 
     raw, result = (torch.from_numpy(x).permute(0, 3, 1, 2)[..., ::2, ::2] for x in (before, after))
-    if not engine.model.arch.lifts:
-        return fit_global(raw, result)[0].permute(1, 2, 0).numpy()
-    lift = torch.from_numpy(_mean_field(engine, before)[12:])
-    maps = fit_global(raw, lifted(result, 1 / lift))
-    return torch.cat([maps.flatten(), lift]).numpy()[None, None]
+    return fit_global(raw, result)[0].permute(1, 2, 0).numpy()
 
 
 def _with_a_look(engine: Engine, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """The mean of the pictures' fields, with its gains and its tone then fitted to the results."""
+    mean = np.mean([engine.field(engine.working_copy(picture)) for picture in before], (0, 1, 2))
+    return _fitted(engine, before, after, mean, free=np.arange(12, 18))
+
+
+def _with_a_tone_curve(engine: Engine, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The median of the pictures' fields, with its matrix and its lift then fitted to the results.
+
+    Free offsets would answer the pictures' differences in exposure with a milky black, so none is
+    above zero. Large errors count for little, and so does a stray photo.
+    """
+    fields = [engine.field(engine.working_copy(picture)) for picture in before]
+    median = np.median(fields, (0, 1, 2))
+    median[_OFFSETS] = median[_OFFSETS].clip(max=0)
+    free = np.delete(np.arange(13), _OFFSETS)
+    return _fitted(engine, before, after, median, free, loss="cauchy", f_scale=0.03)
+
+
+def _fitted(
+    engine: Engine,
+    before: np.ndarray,
+    after: np.ndarray,
+    start: np.ndarray,
+    free: np.ndarray,
+    **options: Any,
+) -> np.ndarray:
+    """A field of one cell: `start`, with its `free` channels fitted by least squares."""
     from scipy.optimize import least_squares
 
-    mean = _mean_field(engine, before)
     step = 1 + before[..., 0].size // _FITTED_PIXELS
     pixels, wanted = (side.reshape(1, -1, 3)[:, ::step].copy() for side in (before, after))
 
     def field(change: np.ndarray) -> np.ndarray:
-        return (mean + np.concatenate([np.zeros(12), change - 1])).astype(np.float32)[None, None]
+        changed = start.astype(float)
+        changed[free] += change - 1
+        return changed.astype(np.float32)[None, None]
 
     def errors(change: np.ndarray) -> np.ndarray:
         return (engine.colours(pixels, field(change), 1) - wanted).ravel().astype(float)
 
     # It starts from ones, as its steps are relative.
-    return field(least_squares(errors, np.ones(6), diff_step=1e-3, max_nfev=10).x)
+    return field(
+        least_squares(errors, np.ones(len(free)), diff_step=1e-3, max_nfev=10, **options).x
+    )
 
 
 def measured(

@@ -45,7 +45,7 @@ class MixRformer(nn.Module):
 
         if arch.statistics:
             assert arch.working_size, "statistics are of a whole picture, at the working size"
-            self.statistics = ColourStatistics(arch.working_size)
+            self.statistics = ColourStatistics(arch.working_size, arch.lifts)
             self.feature_statistics = FeatureStatistics(2 * dims[-1])
             self.modulations = nn.ModuleList(Modulation(dim) for dim in block_dims)
 

@@ -5,14 +5,17 @@ from torch import Tensor, nn
 
 _QUANTILES = (0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
 _MIN_RANGE = 0.1  # Keeps a flat or absent channel's noise from being stretched to full range.
+_UNLIT = (6 / 255, 38 / 255)  # Highlights under the first are noise; over the second, a scene.
 CONTEXT_DIM = 64
 
 
 class ColourStatistics(nn.Module):
     ranks: Tensor
 
-    def __init__(self, side: int) -> None:
+    def __init__(self, side: int, lifts: bool) -> None:
+        """A network that `lifts` shadows would make grey fog of a frame that has no light."""
         super().__init__()
+        self.lifts = lifts
         ranks = (torch.tensor(_QUANTILES) * ((side // 2) ** 2 - 1)).round().long()
         self.register_buffer("ranks", ranks, persistent=False)
         self.mlp = nn.Sequential(
@@ -35,6 +38,9 @@ class ColourStatistics(nn.Module):
         stretched = (x - low) / (high - low).clamp(min=_MIN_RANGE)
         summary = torch.cat([4 * (quantiles - 0.4), 4 * (mean - 0.4), 10 * (spread - 0.15)], -1)
         evidence = ((high - low) / (0.004 + 0.05 * high.abs())).amax(1, keepdim=True).clamp(max=1)
+        if self.lifts:
+            unlit, lit = _UNLIT
+            evidence = evidence * ((high.amax(1, keepdim=True) - unlit) / (lit - unlit)).clamp(0, 1)
         return stretched, self.mlp(summary.flatten(1)), evidence
 
 

@@ -1,5 +1,7 @@
 """What the shipped starter must do, on scenes of another simulator than the one that taught it."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -9,8 +11,9 @@ from benchmarks.starter.pairs import training_grids
 from benchmarks.starter.sources import Published
 from benchmarks.starter.target import LUMA
 from mixrformer.enhancer import Enhancer
+from mixrformer.enhancing.sharing import shared_field
 from mixrformer.pictures.levels import resize
-from tests.making import scene
+from tests.making import save, scene
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +78,24 @@ def test_no_training_target_crushes_or_clips_what_its_raw_picture_keeps():
     assert target.min() >= 0
     assert not ((target @ LUMA < 12) & (raw @ LUMA > 13)).any()
     assert not ((target.max(-1) >= 254) & (raw.max(-1) < 253)).any()
+
+
+def test_a_frame_without_light_stays_dark_and_a_fade_is_gradual(starter):
+    lens_cap = np.random.default_rng(0).poisson(3, (256, 256, 3)).astype(np.uint8)
+    assert starter(lens_cap).mean() < 5
+    raw = under_a_lamp(0, (1, 1, 1))
+    means = [starter((raw * share).astype(np.uint8)).mean() for share in np.linspace(0, 1, 30)]
+    assert np.abs(np.diff(means)).max() < 25
+
+
+def test_one_map_for_a_transect_keeps_black_and_withstands_stray_photos(starter):
+    raws = [(under_a_lamp(n, (1.1, 1, 0.8)) * (0.7 + 0.1 * n)).astype(np.uint8) for n in range(6)]
+    strays = [np.full((256, 256, 3), 3, np.uint8), resize(scene(9)[1], (256, 256))]
+    paths = [Path(f"{number}.png") for number in range(8)]
+    for path, picture in zip(paths, raws + strays, strict=True):
+        save(path, picture)
+    fields = shared_field(paths[:6], starter), shared_field(paths, starter)
+    alone, with_strays = (starter.colours(raws[2], field, 1) for field in fields)
+    assert measures.median_luma(alone) > 80
+    assert np.abs(alone.astype(int) - with_strays).mean() < 6
+    assert not starter.colours(np.zeros((1, 1, 3), np.uint8), fields[0], 1).any()
