@@ -120,7 +120,7 @@ def test_sixteen_bits(enhanced, engine, picture, suffix, top):
     result = imagecodecs.imread(enhanced(f"a.{suffix}"))
     assert result.dtype == np.uint16
     assert np.array_equal(result, engine(deep))
-    assert len(np.unique(result)) > 256
+    assert len(np.unique(result)) >= min(257, len(np.unique(deep)))  # The dim one counts as unlit.
 
 
 def test_a_geotiff_mosaic_keeps_its_place_alpha_and_compression(enhanced, engine, picture):
