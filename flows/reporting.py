@@ -9,7 +9,6 @@ from prefect.cache_policies import NO_CACHE
 from prefect.exceptions import MissingContextError
 
 from mixrformer import events, webhook
-from mixrformer.cli.terminal import as_text
 from mixrformer.errors import UserError
 from mixrformer.workspace import Workspace
 
@@ -29,7 +28,7 @@ def logging_events() -> Iterator[None]:
     def log(event: events.Event) -> None:
         if isinstance(event, events.Message | events.Listing):
             with suppress(MissingContextError):  # On a thread that Prefect does not know.
-                get_run_logger().info(as_text(event))
+                get_run_logger().info(events.as_text(event))
 
     with events.subscribed(log):
         yield

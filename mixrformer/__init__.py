@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from mixrformer.enhancer import Enhancer
 
 __all__ = ["Enhancer"]
-__version__ = "0.8.0"
+__version__ = "0.9.0"
 
 # Libraries read these on import, and child processes inherit them: nothing phones home.
 for _name, _value in {

@@ -7,13 +7,12 @@ from pathlib import Path
 from mixrformer import events
 from mixrformer.enhancing.engine import Engine
 from mixrformer.errors import UserError
-from mixrformer.files import copy_whole
+from mixrformer.files import claimed, copy_whole
 from mixrformer.model.stored import STARTER, StoredModel
 from mixrformer.registry import opened_registry
 from mixrformer.registry.database import find_file
+from mixrformer.registry.starters import STARTER_NAME, starters
 from mixrformer.workspace import Workspace
-
-_STARTER_NAME = "the starter model"
 
 
 class Enhancer(Engine):
@@ -54,7 +53,7 @@ def find_model(
     """The model, and how to speak of it."""
     named = str(model) if isinstance(model, str | int) else ""
     if named == "starter" or (named == "champion" and not workspace.may_have_registry):
-        return StoredModel.load(STARTER), _STARTER_NAME
+        return StoredModel.load(STARTER), STARTER_NAME
     if named != "champion" and not named.isdecimal():
         path = Path(named or model)  # type: ignore[arg-type]
         if not path.is_file():
@@ -71,7 +70,7 @@ def find_model(
     with opened_registry(workspace) as registry:
         version = registry.champion() if number is None else registry.version(number)
         if not version:
-            return StoredModel.load(STARTER), _STARTER_NAME
+            return StoredModel.load(STARTER), STARTER_NAME
         return registry.load(version), _version_name(version.number, version.simulated)
 
 
@@ -80,32 +79,28 @@ def kept_starter(workspace: Workspace, strength: float) -> Enhancer:
     try:
         stored = StoredModel.load(workspace.starter)
     except UserError:
-        copy_whole(STARTER, workspace.starter)
+        with claimed(workspace.starter):
+            copy_whole(STARTER, workspace.starter)
         stored = StoredModel.load(STARTER)
     if stored.id != StoredModel.load(STARTER).id:
         events.message("A newer starter model is on offer: mixrformer run --retrain")
     settings = workspace.settings
-    return Enhancer(stored, strength, settings.device, _STARTER_NAME, settings.threads)
-
-
-def starter_with_id(workspace: Workspace, model_id: str) -> StoredModel | None:
-    """This release's starter, or the earlier one that the workspace keeps."""
-    for file in (STARTER, workspace.starter):
-        with suppress(UserError):
-            if (starter := StoredModel.load(file)).id == model_id:
-                return starter
-    return None
+    return Enhancer(stored, strength, settings.device, STARTER_NAME, settings.threads)
 
 
 def model_with_id(workspace: Workspace, model_id: str) -> StoredModel | None:
-    """A starter or a registered version, by the id that its results record."""
-    if starter := starter_with_id(workspace, model_id):
+    """A starter or a registered version or one of its looks, by the id that its results record."""
+    if starter := starters(workspace).get(model_id):
         return starter
     if workspace.may_have_registry:
         with opened_registry(workspace) as registry:
             for version in registry.versions():
                 if version.tags.get("model_id") == model_id:
                     return registry.load(version)
+                if model_id in version.ids:
+                    return next(
+                        part for part in registry.load(version).parts if part.id == model_id
+                    )
     return None
 
 

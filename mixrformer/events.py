@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from mixrformer.text import printable
+
 
 @dataclass(frozen=True)
 class Message:
@@ -88,6 +90,16 @@ def progress[T](items: Iterable[T], title: str, total: int | None) -> Iterator[T
         for item in items:
             yield item
             emit(Advanced(work))
+
+
+def as_text(event: Message | Listing, most_lines: int = 10) -> str:
+    """A listing is cut to its first few lines."""
+    if isinstance(event, Message):
+        return printable(event.text)
+    lines = list(event.lines[:most_lines])
+    if len(event.lines) > most_lines:
+        lines.append(f"... and {len(event.lines) - most_lines} more, {event.rest}")
+    return printable("\n".join(f"  {line}" for line in lines))
 
 
 def emit(event: Event) -> None:

@@ -22,6 +22,13 @@ _SLOWEST = 50_000  # Pixels a second: far fewer than the slowest model and encod
 _starting = threading.Lock()
 _parent: Any = None
 """In a worker, the connection to the process that it works for."""
+_always_spawn = False
+
+
+def always_spawn() -> None:
+    """For a process whose other threads may hold any lock, which a copy could never take."""
+    global _always_spawn
+    _always_spawn = True
 
 
 def allow_for_pixels(count: int) -> None:
@@ -36,12 +43,15 @@ class Isolated[R]:
     def __init__(
         self,
         work: Callable[..., R],
-        uses_torch: bool = False,
+        spawn: bool = False,
         prepare: Callable[[], object] | None = None,
     ) -> None:
-        """`prepare` loads here, once, what each copy of this process would have to load."""
-        # A copy of this process is ready at once. torch's threads and GPUs do not survive that.
-        method = "fork" if sys.platform == "linux" and not uses_torch else "spawn"
+        """`prepare` loads here, once, what each copy of this process would have to load.
+
+        A copy is ready at once. `spawn` starts a new Python instead, as torch's threads and GPUs
+        survive no copying.
+        """
+        method = "fork" if sys.platform == "linux" and not (spawn or _always_spawn) else "spawn"
         self._work, self._context = work, multiprocessing.get_context(method)
         self._idle: list[_Worker] = []
         self._closed = False
@@ -62,6 +72,10 @@ class Isolated[R]:
         if not succeeded:
             raise outcome
         return outcome
+
+    def start(self, processes: int) -> None:
+        """Ahead of their first call."""
+        self._idle += [self._worker() for _ in range(processes)]
 
     def close(self) -> None:
         """Work that is under way is finished first."""

@@ -14,18 +14,19 @@ from mixrformer.data.ingest.describing import content_hash
 from mixrformer.data.inventory import Inventory
 from mixrformer.data.layout import RAW, place_of
 from mixrformer.data.manifests import Pair, Picture
-from mixrformer.enhancer import Enhancer, kept_starter, model_with_id
+from mixrformer.dive_models import DiveModels
+from mixrformer.enhancer import model_with_id
 from mixrformer.enhancing.batch import enhance_files
 from mixrformer.enhancing.graded_copies import copies_made, copy_grades, wanted_copies
 from mixrformer.enhancing.jobs import Job, job_for, without_clashes
 from mixrformer.enhancing.looks import dive_in_words, in_words, known_as, waters_by_dive
 from mixrformer.enhancing.outcomes import Tally
-from mixrformer.enhancing.records import DIGEST_LENGTH
 from mixrformer.enhancing.renames import follow_renames
 from mixrformer.enhancing.results import Options, salvage_of
 from mixrformer.errors import UserError
 from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.kinds import is_frame, is_video
+from mixrformer.pictures.records import DIGEST_LENGTH
 from mixrformer.registry import opened_registry
 from mixrformer.registry.snapshot import champion_version
 from mixrformer.workspace import Workspace
@@ -46,20 +47,7 @@ class Survey:
         self._paths += [path for file in inventory.files if (path := file.as_posix()) in unread]
         self._dives = self._params.of_dives(inventory.dives)
         self._waters = waters_by_dive(rows)
-        self._loaded, self.engine_for = cache(self._load), cache(self._engine_for)
-
-    def _engine_for(self, dive: str) -> Enhancer:
-        """For a dive of videos alone that the model does not know, each video finds its match."""
-        freeze = self._dives[dive].freeze
-        try:
-            whole = self._loaded(freeze or champion_version(self._workspace) or "starter")
-        except UserError as error:
-            if not freeze:
-                raise
-            raise UserError(f"params.yaml: dives.{dive}.freeze: {error}") from None
-        if dive in self._waters:
-            return whole.for_waters(self._waters[dive], dive)
-        return whole.with_look(dive) if dive in whole.model.dives else whole
+        self.engine_for = DiveModels(workspace, self._waters.get, champion_version(workspace))
 
     def enhance(self) -> tuple[list[str], list[str]]:
         """Returns a line on each file that failed; and lines on edits, losses and orphans."""
@@ -94,12 +82,6 @@ class Survey:
             with suppress(UserError), opened_registry(self._workspace) as registry:
                 return [registry.read_run(look.facts["run"], f, StoredModel.load) for f in files]
         return []
-
-    def _load(self, version: str | int) -> Enhancer:
-        strength = self._params.enhance.strength
-        if version == "starter":
-            return kept_starter(self._workspace, strength)
-        return Enhancer.load(version, strength, workspace=self._workspace.root)
 
     def _jobs(self) -> list[Job]:
         def hashed_job(path: str) -> Job:

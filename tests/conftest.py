@@ -79,3 +79,13 @@ def engine(model):
 @pytest.fixture
 def picture():
     return np.array(scene(0)[0])
+
+
+@pytest.fixture
+def page():
+    from tests.browsing import BROWSER, watched_page
+
+    if not BROWSER and "CI" not in os.environ:
+        pytest.skip("needs Chromium")
+    with watched_page() as page:
+        yield page

@@ -6,13 +6,13 @@ from pathlib import Path
 import av
 import numpy as np
 
-from mixrformer.enhancing.records import UNSEALED, Record, is_intact, record_in, seal
 from mixrformer.enhancing.video import enhance_video
 from mixrformer.enhancing.video.box_tree import Node, read_tree
 from mixrformer.enhancing.video.frame_notes import with_notes
 from mixrformer.pictures.containers import added_suffix
 from mixrformer.pictures.levels import resize
 from mixrformer.pictures.metadata import Changes
+from mixrformer.pictures.records import UNSEALED, Record, is_intact, record_in, seal
 from tests.making import scene
 
 FAILING = Path(__file__).parent / "pictures/failing"

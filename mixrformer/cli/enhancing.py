@@ -198,11 +198,8 @@ def serve(
     max_megabytes: Annotated[int, Option(min=1, help="The largest upload.")] = 250,
 ) -> None:
     """Enhance photos and videos over HTTP, always with the current champion."""
-    import socket
-
-    import uvicorn
-
     from mixrformer.enhancer import Enhancer
+    from mixrformer.serving import listening
     from mixrformer.serving.app import create_app
     from mixrformer.serving.guard import LOOPBACK_NAMES
 
@@ -221,7 +218,6 @@ def serve(
         threads,
         LOOPBACK_NAMES if host in LOOPBACK_NAMES else ("*",),
     )
-    with socket.create_server((host, port)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with listening.listening(host, port) as listener:
         events.message(f"Serving {name} at http://{host}:{listener.getsockname()[1]}")
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        listening.serve(app, listener)

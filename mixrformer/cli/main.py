@@ -10,6 +10,7 @@ import typer
 
 from mixrformer import __version__, events
 from mixrformer.cli import enhancing, evaluating, models, pipeline
+from mixrformer.cli.app import app as open_app
 from mixrformer.cli.terminal import showing_events
 from mixrformer.errors import STOPPED, plain_errors
 from mixrformer.startup import collect_less
@@ -21,6 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
+    open_app,
     enhancing.enhance,
     pipeline.init,
     pipeline.run,

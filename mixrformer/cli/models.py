@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,14 +13,11 @@ from mixrformer import events
 from mixrformer.cli.opening import current_workspace
 from mixrformer.errors import UserError
 from mixrformer.registry import opened_registry
-from mixrformer.text import printable
 from mixrformer.workspace import Workspace
 
 if TYPE_CHECKING:
     from mixrformer.promotion.history import Entry
-    from mixrformer.registry.versions import Registry, Version
-
-_REASON_LENGTH = 1000
+    from mixrformer.registry.versions import Registry
 
 
 @contextmanager
@@ -69,17 +66,19 @@ def models(
 
 def _maker_of(file: Path) -> tuple[str, str | None, bool, str]:
     """The ids of a result's model and of its look, whether it is the starter, and that in words."""
-    from mixrformer.enhancer import starter_with_id
-    from mixrformer.enhancing.records import record_in
+    from mixrformer.pictures.records import record_in
+    from mixrformer.registry.starters import starters
 
     record = record_in(file, anywhere=True)
     if not record and ".graded." in file.name:
         raise UserError(f"{file} is a copy of your own grade. Ask about the result beside it.")
     if not record:
         raise UserError(f"{file} is not a file that MixRformer enhanced.")
-    is_starter = starter_with_id(current_workspace(required=False), record.model) is not None
+    is_starter = record.model in starters(current_workspace(required=False))
     maker = "the starter model" if is_starter else "model"
     description = f"{file} was made by {maker} {record.model} at strength {record.strength:g}."
+    if record.correction:
+        description += f" It was then corrected: {record.options}."
     return record.model, record.look, is_starter, description
 
 
@@ -106,7 +105,7 @@ def rollback() -> None:
         from mixrformer.registry import lineage
 
         undone, restored = lineage.rollback(registry)
-        lost = _lost_looks(registry, undone, restored)
+        lost = lineage.lost_looks(registry, undone, restored)
     events.message(
         f"Version {restored.number} is the champion again, in place of version {undone.number}. "
         f"The next run makes the results in enhanced/ again.{lost} "
@@ -119,34 +118,16 @@ def promote(
     reason: Annotated[str, Option(help="Recorded with the choice.")],
 ) -> None:
     """Make any version the champion, whatever the gate said."""
-    import getpass
-
-    reason = printable(" ".join(reason.split()))
-    if not 0 < len(reason) <= _REASON_LENGTH:
-        raise UserError(f"Give a --reason of up to {_REASON_LENGTH} characters.")
-    person = "a person"
-    with suppress(KeyError, OSError):  # A container's user may have no name.
-        person = getpass.getuser()
     with _registry("Promoting") as registry:
         from mixrformer.registry import lineage
 
-        replaced = lineage.choose(registry, version, reason, person)
-        lost = _lost_looks(registry, replaced, registry.version(version)) if replaced else ""
+        replaced = lineage.choose(registry, version, reason)
+        lost = lineage.lost_looks(registry, replaced, registry.version(version)) if replaced else ""
     in_place = f", in place of version {replaced.number}" if replaced else ""
     events.message(
         f"Version {version} is the champion{in_place}. The next run makes its results in enhanced/."
         + lost
     )
-
-
-def _lost_looks(registry: Registry, before: Version, after: Version) -> str:
-    with suppress(UserError):  # A damaged model file may be why the champion is changed.
-        if lost := registry.load(before).looks.keys() - registry.load(after).looks.keys():
-            return (
-                f" It has no look for {', '.join(sorted(lost))}. To keep today's results there, "
-                f"freeze them at version {before.number} in params.yaml first."
-            )
-    return ""
 
 
 def remake(

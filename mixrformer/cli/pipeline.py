@@ -140,6 +140,7 @@ def schedule(
     port: Annotated[int, Option(min=1, max=65535, help="For Prefect's server.")] = 4200,
 ) -> None:
     """Retrain whenever the dives have changed, until stopped."""
+    from mixrformer.orchestration.background import announcing_schedule
     from mixrformer.orchestration.processes import taking_down_children
     from mixrformer.orchestration.schedule import timetable
     from mixrformer.orchestration.servers import prefect_server
@@ -147,6 +148,7 @@ def schedule(
     workspace = current_workspace()
     workspace.params()
     when = timetable(every, cron, timezone)
+    page = (workspace.settings.prefect_url or f"http://127.0.0.1:{port}").removesuffix("/api")
     with (
         prefect_server(workspace, port) as wait_for_server,
         workspace.lock("schedule", "another schedule"),
@@ -156,19 +158,25 @@ def schedule(
 
         wait_for_server()
         if not workspace.settings.prefect_url:
-            events.message(f"Prefect is at http://127.0.0.1:{port}")
-        deploy(workspace, when)
+            events.message(f"Prefect is at {page}")
+        with announcing_schedule(workspace, f"every {every}" if every else f"at {cron}", page):
+            deploy(workspace, when)
 
 
 def stage(name: Literal["ingest", "pair", "validate", "train", "enhance"]) -> None:
     """Run one stage. dvc.yaml calls this."""
     from mixrformer.orchestration.dvc import LAST_ERROR
+    from mixrformer.orchestration.journal import recording
     from mixrformer.orchestration.processes import taking_down_children
 
     workspace = Workspace.require()
     try:
         # The stage of a DVC that was killed may still be running.
-        with taking_down_children(), workspace.lock("stage", "another stage"):
+        with (
+            taking_down_children(),
+            workspace.lock("stage", "another stage"),
+            recording(workspace, is_stage=True),
+        ):
             _run_stage(name, current_workspace())
     except MENDABLE as error:
         with suppress(OSError):

@@ -12,8 +12,6 @@ if TYPE_CHECKING:  # Rich is imported at the first event, which spares `--help` 
     from rich.console import Console
     from rich.progress import Progress, TaskID
 
-_MAX_LISTED = 10
-
 
 class Terminal:
     """A subscriber that prints messages, and draws a bar for each activity."""
@@ -24,7 +22,7 @@ class Terminal:
     def __call__(self, event: events.Event) -> None:
         match event:
             case events.Message() | events.Listing():
-                self._console.print(as_text(event), soft_wrap=True)
+                self._console.print(events.as_text(event), soft_wrap=True)
             case events.Started(title, total) if self._console.is_terminal and total != 0:
                 self._tasks[event] = self._bars.add_task(printable(title), total=total)
                 self._bars.start()
@@ -67,16 +65,6 @@ def showing_events() -> Iterator[None]:
             yield
     finally:
         terminal.close()
-
-
-def as_text(event: events.Message | events.Listing) -> str:
-    """A listing is cut to its first few lines."""
-    if isinstance(event, events.Message):
-        return printable(event.text)
-    lines = list(event.lines[:_MAX_LISTED])
-    if len(event.lines) > _MAX_LISTED:
-        lines.append(f"... and {len(event.lines) - _MAX_LISTED} more, {event.rest}")
-    return printable("\n".join(f"  {line}" for line in lines))
 
 
 def print_table(header: Sequence[str], *rows: Sequence[str]) -> None:

@@ -44,11 +44,15 @@ class Picture:
     listed: bool | None = None
     """Whether the dive's test.txt names it; None where the dive has no such file."""
     graded_from: str | None = None
-    """Its raw picture, for a frame of a graded video and where pairs.txt names one."""
+    """Its raw picture, for a video's frame or a correction, and where pairs.txt names one."""
     ruling: str | None = None
     """`USE` or `SKIP`, where the dive's pairs.txt says so."""
     unused: str | None = None
     """Why a file with no problem is not read: it is no picture, or its twin is the source."""
+    started_from: str | None = None
+    """For a reference that was made from a result: the id of that result's model."""
+    correction: str | None = None
+    """Names what a person changed in that result, and in its copies. None if they only approved."""
 
     @property
     def was_read(self) -> bool:
@@ -101,6 +105,14 @@ class Pair:
     """As in `Picture`, for either of the two."""
     late: bool = False
     """As in `Placement`."""
+    started_from: str | None = None
+    """This and the next are the reference's, as in `Picture`."""
+    correction: str | None = None
+
+    @property
+    def only_approved(self) -> bool:
+        """Its reference is a model's own result, so it teaches, and is no test of any model."""
+        return bool(self.started_from and not self.correction)
 
 
 @dataclass(frozen=True)

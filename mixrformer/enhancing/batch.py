@@ -13,7 +13,6 @@ from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Job
 from mixrformer.enhancing.looks import in_words
 from mixrformer.enhancing.outcomes import Entry, Outcome, Tally
-from mixrformer.enhancing.records import record_in
 from mixrformer.enhancing.rendering import Renderer, may_hold_a_place, renderer_for
 from mixrformer.enhancing.results import Options, update_result
 from mixrformer.enhancing.sharing import best_match, shared_field
@@ -21,6 +20,7 @@ from mixrformer.errors import FILE_ERRORS, NotAPicture, explain, is_disk_full
 from mixrformer.files import walk
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import is_camera_raw, is_video
+from mixrformer.pictures.records import record_in
 from mixrformer.text import counted
 
 _MOSAIC_BYTES = 300_000_000
@@ -52,7 +52,8 @@ def earlier_results_with_a_place(folder: Path) -> list[Path]:
 
 def _with_one_look(jobs: Sequence[Job], engine: Engine, options: Options) -> Tally:
     threads = engine.threads
-    fields = _shared_fields(jobs, engine) if options.transect else {}
+    sources = options.neighbours or [job.source for job in jobs]
+    fields = _shared_fields(sources, engine) if options.transect else {}
     # Videos and mosaics go one at a time: each uses all cores.
     large = {job: None for job in jobs if _is_large(job.source)}
     photos = [job for job in jobs if job not in large]
@@ -85,10 +86,10 @@ def _is_large(file: Path) -> bool:
     return False
 
 
-def _shared_fields(jobs: Sequence[Job], engine: Engine) -> dict[Path, np.ndarray | None]:
+def _shared_fields(sources: Sequence[Path], engine: Engine) -> dict[Path, np.ndarray | None]:
     folders = defaultdict(list)
-    for job in (job for job in jobs if not is_video(job.source)):
-        folders[job.source.parent].append(job.source)
+    for photo in (source for source in sources if not is_video(source)):
+        folders[photo.parent].append(photo)
     return {folder: shared_field(paths, engine) for folder, paths in folders.items()}
 
 

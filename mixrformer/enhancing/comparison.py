@@ -3,16 +3,18 @@
 from itertools import chain, count
 from pathlib import Path
 
+import numpy as np
+
 from mixrformer import events
 from mixrformer.enhancing.engine import Engine
-from mixrformer.enhancing.outcomes import Outcome, Tally
-from mixrformer.enhancing.records import UNSEALED, Record, is_intact, record_in, seal
+from mixrformer.enhancing.outcomes import Entry, Outcome, Tally
 from mixrformer.files import claimed, written_whole
 from mixrformer.pages import data_url, render
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import is_video
 from mixrformer.pictures.levels import fitted, to_uint8
 from mixrformer.pictures.reading import as_shown, read_photo
+from mixrformer.pictures.records import UNSEALED, Record, is_intact, record_in, seal
 
 _MAX_PHOTOS = 60
 _SIDE = 1100
@@ -29,12 +31,14 @@ def write_comparison(folder: Path, tally: Tally, engine: Engine) -> Path | None:
     photos = [entry for entry in finished if not is_video(entry.source)]
     if not photos:
         return None
-    shown = photos[:: max(1, -(-len(photos) // _MAX_PHOTOS))]
-    sliders = in_parallel(
-        lambda entry: (entry.source.name, preview(entry.source), preview(Path(str(entry.result)))),
-        shown,
-        engine.threads,
-    )
+    places = np.linspace(0, len(photos) - 1, min(len(photos), _MAX_PHOTOS)).round().astype(int)
+    shown = [photos[place] for place in places]
+
+    def slider(entry: Entry) -> tuple[str, str, str]:
+        result = Path(str(entry.result))
+        return result.relative_to(folder).as_posix(), preview(entry.source), preview(result)
+
+    sliders = in_parallel(slider, shown, engine.threads)
     made = list(events.progress(sliders, "Making the page", len(shown)))
     text = render(
         "comparison.html", sliders=made, of=len(photos), model=engine.name, failures=tally.failures

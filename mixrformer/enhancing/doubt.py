@@ -4,8 +4,8 @@ Its signs are all read from thumbnails. docs/doubt.md says what they are worth.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -106,13 +106,18 @@ class Doubts:
 class Doubter:
     """For one model, from the team's grades that taught it and its results for them.
 
-    `waters` are those that it knows.
+    `waters` are those that it knows. `start` gives what the grades were made from, for a raw one.
     """
 
     def __init__(
-        self, grades: Sequence[Grade], results: Sequence[np.ndarray], waters: np.ndarray
+        self,
+        grades: Sequence[Grade],
+        results: Sequence[np.ndarray],
+        waters: np.ndarray,
+        start: Callable[[np.ndarray], np.ndarray] = np.asarray,
     ) -> None:
-        self._waters = waters
+        self._waters, self._start = waters, start
+        grades = [replace(grade, raw=start(grade.raw)) for grade in grades]
         self._grades = _Grades(grades, results) if grades else None
 
     def doubts(self, frames: Iterable[Sequence[np.ndarray]]) -> Doubts:
@@ -124,7 +129,7 @@ class Doubter:
             if by_folds:
                 found["folds"] = _size(np.array(by_folds, np.float32) - result)
             if self._grades:
-                found |= self._grades.signs(raw, result)
+                found |= self._grades.signs(self._start(raw), result)
             for name, value in found.items():
                 signs[name].append(float(value))
             waters.append(drift.water_of(raw))

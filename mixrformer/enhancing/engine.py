@@ -10,8 +10,9 @@ import onnxruntime
 
 from mixrformer.enhancing.looks import SHARED, best_look, in_words, named_look
 from mixrformer.enhancing.painting import Painter, through_srgb
-from mixrformer.enhancing.pixels import Frame, sample_places, working_copy
+from mixrformer.enhancing.pixels import Frame, Grid, apply_field, sample_places, working_copy
 from mixrformer.errors import UserError
+from mixrformer.model.architecture import BASE_LIFT
 from mixrformer.model.stored import StoredModel
 from mixrformer.parallel import cores
 from mixrformer.pictures.orientation import as_stored, upright
@@ -218,6 +219,14 @@ class Engine:
         """What a field of one cell makes of each of the (H, W, 3) colours, without any detail."""
         out = np.empty_like(pixels)
         self._painter.colour(field, pixels, out, strength, None, 1)
+        return out
+
+    def before_the_look(self, picture: np.ndarray) -> np.ndarray:
+        """The result of the model's base; or, without one, the picture itself."""
+        if not self.model.arch.base:
+            return picture
+        field = self.field(self.working_copy(picture))[..., [*range(12), BASE_LIFT]]
+        apply_field(Grid.over(field, picture.shape), picture, out := np.empty_like(picture))
         return out
 
     def working_copy(self, picture: np.ndarray, space: Space | None = None) -> np.ndarray:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal
 
 from mixrformer.enhancing.outcomes import Entry, Outcome
-from mixrformer.enhancing.records import record_in
 from mixrformer.errors import UserError
 from mixrformer.files import access_problem, walk
 from mixrformer.pictures.containers import added_suffix
@@ -20,6 +19,7 @@ from mixrformer.pictures.kinds import (
     suffix_of,
     why_no_picture,
 )
+from mixrformer.pictures.records import record_in
 from mixrformer.pictures.twins import Source, passed_over, twin_reason
 from mixrformer.text import folded
 

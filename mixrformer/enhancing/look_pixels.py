@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 from mixrformer.enhancing.pixels import Grid, as_rows, rounding_for
-from mixrformer.model.architecture import KNOTS, TOE
+from mixrformer.model.architecture import BASE_LIFT, KNOTS, TOE
 from mixrformer.pictures.levels import white
 
 _KNOT_COUNT = len(KNOTS)
@@ -57,7 +57,7 @@ def apply_look(
     strength: float,
     reach: tuple[float, float],
 ) -> None:
-    """As `apply_field`, for a look's field of 18 channels. Results are clipped to `reach`."""
+    """As `apply_field`, for a look's field. Results are clipped to `reach`."""
     fractions = np.concatenate([grid.fractions, np.zeros(_RUN, np.float32)])
     cells = grid.maps, grid.rows, grid.edges, fractions
     _look_rows(
@@ -98,7 +98,10 @@ def _look_rows(
         for i in range(len(flat)):
             flat[i] = cells[above, i] + down * (cells[above + 1, i] - cells[above, i])
         part_channels(source[y], lanes, before, levels[0])
-        _light(line, edges, fractions, before, after)
+        if line.shape[1] > BASE_LIFT:
+            _light_of_a_base(line, edges, fractions, before, after, tone[0])
+        else:
+            _light(line, edges, fractions, before, after)
         _local_tone(line, edges, fractions, tone)
         _mix(mix, red, green, blue)
         for c in range(3):
@@ -167,22 +170,65 @@ def _light(
     after: np.ndarray,
 ) -> None:
     """The network's colour maps, then the gains in linear light."""
-    red, green, blue = before[0], before[1], before[2]
     for c in range(3):
         out = after[c]
         for cell in range(len(edges) - 1):
-            m0, m1 = line[cell, 4 * c], line[cell, 4 * c + 1]
-            m2, m3 = line[cell, 4 * c + 2], line[cell, 4 * c + 3]
-            d0, d1 = line[cell + 1, 4 * c] - m0, line[cell + 1, 4 * c + 1] - m1
-            d2, d3 = line[cell + 1, 4 * c + 2] - m2, line[cell + 1, 4 * c + 3] - m3
-            gain = line[cell, 12 + c]
+            maps, gain = _map_of(line, cell, c), line[cell, 12 + c]
             rise = line[cell + 1, 12 + c] - gain
             start, length = _runs(edges, cell)
             for i in range(length):
                 x = start + i
-                r, g, b, along = red[x], green[x], blue[x], fractions[x]
-                level = m3 + m0 * r + m1 * g + m2 * b + along * (d3 + d0 * r + d1 * g + d2 * b)
-                out[x] = _linear(level) * (gain + along * rise)
+                out[x] = _linear(_mapped(maps, before, x, fractions[x])) * (
+                    gain + fractions[x] * rise
+                )
+
+
+@compiled
+def _light_of_a_base(
+    line: np.ndarray,
+    edges: np.ndarray,
+    fractions: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    scales: np.ndarray,
+) -> None:
+    """As `_light`, with the base's tone curve and the veil between the two. `scales` is scratch."""
+    zero, one = np.float32(0), np.float32(1)
+    red, green, blue = after[0], after[1], after[2]
+    for cell in range(len(edges) - 1):
+        start, length = _runs(edges, cell)
+        for c in range(3):
+            out, maps = after[c], _map_of(line, cell, c)
+            for i in range(length):
+                out[start + i] = _mapped(maps, before, start + i, fractions[start + i])
+        first, rise = line[cell, BASE_LIFT], line[cell + 1, BASE_LIFT] - line[cell, BASE_LIFT]
+        for i in range(length):
+            x = start + i
+            lift, brightest = first + fractions[x] * rise, max(red[x], green[x], blue[x], zero)
+            scales[x] = lift / (one + (lift - one) * min(brightest, one))
+        for c in range(3):
+            out, veil, gain = after[c], line[cell, BASE_LIFT + 1 + c], line[cell, 12 + c]
+            rise = line[cell + 1, 12 + c] - gain
+            for i in range(length):
+                x = start + i
+                level = min(max(out[x] * scales[x], zero), one) - veil
+                out[x] = _linear(level) * (gain + fractions[x] * rise)
+
+
+@compiled
+def _map_of(line: np.ndarray, cell: int, channel: int) -> tuple:
+    """One row of a cell's affine map, and then its steps to the next cell's."""
+    k = 4 * channel
+    m0, m1, m2, m3 = line[cell, k], line[cell, k + 1], line[cell, k + 2], line[cell, k + 3]
+    d0, d1 = line[cell + 1, k] - m0, line[cell + 1, k + 1] - m1
+    return m0, m1, m2, m3, d0, d1, line[cell + 1, k + 2] - m2, line[cell + 1, k + 3] - m3
+
+
+@compiled
+def _mapped(maps: tuple, planes: np.ndarray, x: np.uint64, along: np.float32) -> np.float32:
+    m0, m1, m2, m3, d0, d1, d2, d3 = maps
+    r, g, b = planes[0, x], planes[1, x], planes[2, x]
+    return m3 + m0 * r + m1 * g + m2 * b + along * (d3 + d0 * r + d1 * g + d2 * b)
 
 
 @compiled

@@ -23,7 +23,7 @@ class Painter:
     def __init__(self, model: StoredModel) -> None:
         self._look = LookNumbers.of(model.part("look")) if model.arch.look else None
         # A look's gains and mix hold past sRGB. A network's colour maps have never been there.
-        self._reach = (-2.0, 2.0) if self._look else (0.0, 1.0)
+        self._reach = (-2.0, 2.0) if model.arch.adds_to_a_look else (0.0, 1.0)
         self._detail = model.part("detail")
 
     def paint(

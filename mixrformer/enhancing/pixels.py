@@ -11,6 +11,8 @@ from mixrformer.model.architecture import SAMPLES
 from mixrformer.parallel import at_once
 from mixrformer.pictures.levels import white
 
+OFFSETS = slice(3, 12, 4)
+"""Among the channels of a field."""
 _PIXELS_PER_THREAD = 500_000
 _compiled = numba.njit(nogil=True, cache=True, fastmath={"contract", "nsz"}, error_model="numpy")
 
@@ -93,7 +95,7 @@ def apply_field(grid: Grid, picture: np.ndarray, out: np.ndarray, strength: floa
     top, given = np.float32(white(picture.dtype)), grid.maps.shape[2]
     maps = np.ones((*grid.maps.shape[:2], 13), np.float32)  # A lift of 1 is no tone curve.
     maps[..., :given] = grid.maps
-    maps[..., 3:12:4] *= top
+    maps[..., OFFSETS] *= top
     levels = top, rounding_for(picture), np.float32(strength)
     _map_pixels(as_rows(picture, out), (maps, *grid[1:]), levels)
 

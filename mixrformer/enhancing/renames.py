@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from mixrformer.enhancing.jobs import Job
-from mixrformer.enhancing.records import (
+from mixrformer.files import remove_empty_folders, walk
+from mixrformer.pictures.kinds import is_photo, is_video
+from mixrformer.pictures.records import (
     DIGEST_LENGTH,
     Record,
     is_intact,
@@ -12,8 +14,6 @@ from mixrformer.enhancing.records import (
     place_digest,
     record_in,
 )
-from mixrformer.files import remove_empty_folders, walk
-from mixrformer.pictures.kinds import is_photo, is_video
 
 
 def follow_renames(folder: Path, jobs: Sequence[Job], others: Iterable[Path] = ()) -> list[str]:

@@ -12,7 +12,6 @@ from mixrformer import isolation
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Format, ending_for
 from mixrformer.enhancing.photos import enhance_photo, telling_measurements
-from mixrformer.enhancing.records import Record, seal
 from mixrformer.errors import UserError
 from mixrformer.isolation import Isolated
 from mixrformer.pictures import colour, decoding
@@ -31,11 +30,17 @@ from mixrformer.pictures.levels import from_unit
 from mixrformer.pictures.metadata import Changes
 from mixrformer.pictures.named_spaces import srgb_profile
 from mixrformer.pictures.photo import Photo
+from mixrformer.pictures.records import UNSEALED, Record, seal
 
 Renderer = Callable[[Path, Path, Record, np.ndarray | None], Findings]
 """`render`, with its engine."""
 _NO_LOCATION = "safe metadata only"
 _FORMATS: dict[Format, str] = {"jpeg": "as JPEG", "tiff": "as TIFF"}
+
+
+def record_of(engine: Engine) -> Record:
+    look = engine.model.id if engine.model.id != engine.whole.id else None
+    return Record(engine.whole.id, float(engine.strength), look=look, seal=UNSEALED)
 
 
 def options_for(source: Path, format: Format, remove_location: bool) -> list[str]:

@@ -1,7 +1,7 @@
 """One result: whether it is current, whether it may be replaced, and writing it."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,17 +10,7 @@ import numpy as np
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Format, Job
 from mixrformer.enhancing.outcomes import Entry, Outcome
-from mixrformer.enhancing.records import (
-    DIGEST_LENGTH,
-    UNSEALED,
-    Record,
-    is_intact,
-    is_resized,
-    place_digest,
-    record_in,
-    record_of,
-)
-from mixrformer.enhancing.rendering import Renderer, is_copy, options_for, renderer_for
+from mixrformer.enhancing.rendering import Renderer, is_copy, options_for, record_of, renderer_for
 from mixrformer.enhancing.sidecars import carry_sidecars
 from mixrformer.enhancing.unsealed import holds_nothing_more
 from mixrformer.errors import UserError
@@ -30,6 +20,14 @@ from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.decoding import check_file
 from mixrformer.pictures.findings import Findings
 from mixrformer.pictures.kinds import is_video
+from mixrformer.pictures.records import (
+    DIGEST_LENGTH,
+    Record,
+    is_intact,
+    is_resized,
+    place_digest,
+    record_in,
+)
 
 A_RESULT = "it is itself a result"
 
@@ -49,6 +47,8 @@ class Options:
     frozen: bool = False
     """Keep what this model has made, whatever its strength and options were."""
     format: Format = "same"
+    neighbours: Sequence[Path] = ()
+    """For a `transect` of which only some photos are enhanced: all of its photos."""
 
 
 def update_result(
@@ -126,12 +126,11 @@ def _wanted_record(job: Job, engine: Engine, options: Options, shared: np.ndarra
         marks.append(f"shared {digest(shared.round(4).tolist())}")
     place = place_digest(job.source)
     return replace(
-        record_of(engine, engine.strength),
+        record_of(engine),
         options=", ".join(marks),
         source=job.source_hash[:DIGEST_LENGTH],
         source_path=place,
         source_state=digest([place, file_state(job.source)]),
-        seal=UNSEALED,
     )
 
 

@@ -94,7 +94,7 @@ class _Reviewer:
             waters = _waters(teachers) if teachers else engine.model.waters
             tried = self._tried(spread(teachers, _MOST_TEACHERS), engine)
             folds = [Engine(fold, threads=1) for fold in self._folds_of(engine.model)]
-            self._doubters[engine.model.id] = Doubter(*tried, waters), folds
+            self._doubters[engine.model.id] = Doubter(*tried, waters, engine.before_the_look), folds
         (doubter, folds), done = self._doubters[engine.model.id], []
 
         def results() -> Iterator[list[np.ndarray]]:

@@ -12,8 +12,10 @@ import numpy as np
 
 from mixrformer import events
 from mixrformer.enhancing.engine import Engine
+from mixrformer.enhancing.pixels import OFFSETS
 from mixrformer.errors import FILE_ERRORS
 from mixrformer.isolation import Isolated
+from mixrformer.model.architecture import BASE_LIFT
 from mixrformer.parallel import in_parallel
 from mixrformer.pictures.kinds import frame_path, is_video
 from mixrformer.pictures.levels import to_unit
@@ -21,7 +23,6 @@ from mixrformer.pictures.reading import read_picture
 
 _SAMPLE = 200  # Pictures that it is fitted to.
 _SIZE = (128, 128)
-_OFFSETS = [3, 7, 11]  # Among the channels of a field.
 _FITTED_PIXELS = 50_000
 _MATCHED, _MATCHED_FRAMES = 24, 5  # Photos of a folder, and frames of a video, that choose a look.
 
@@ -47,16 +48,19 @@ def frames_of(video: Path, count: int) -> list[Path]:
 def shared_field(paths: Sequence[Path], engine: Engine) -> np.ndarray | None:
     """The field of one cell that comes closest to the model's results. None if none can be read."""
 
-    def before_and_after(picture: np.ndarray) -> np.ndarray:
-        return np.stack([picture, engine(picture, strength=1)])
+    def with_result(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray, Any]:
+        field = None if engine.native else engine.field(engine.working_copy(picture))
+        engine.correct(picture, result := np.empty_like(picture), strength=1, field=field)
+        return picture, result, field
 
-    if not (found := measured(paths, _SAMPLE, _SIZE, before_and_after, engine.threads)):
+    if not (found := measured(paths, _SAMPLE, _SIZE, with_result, engine.threads)):
         return None
-    before, after = np.stack(found, 1)
-    if engine.model.arch.look:
-        return _with_a_look(engine, before, after)
+    before, after, fields = map(np.array, zip(*found, strict=True))
+    if engine.model.arch.adds_to_a_look:
+        # The mean field, with its gains and its tone then fitted to the results.
+        return _fitted(engine, before, after, fields.mean((0, 1, 2)), free=np.arange(12, 18))
     if engine.model.arch.lifts:
-        return _with_a_tone_curve(engine, before, after)
+        return _with_a_tone_curve(engine, before, after, fields)
     import torch
 
     from mixrformer.model.transfer import fit_global
@@ -65,22 +69,18 @@ def shared_field(paths: Sequence[Path], engine: Engine) -> np.ndarray | None:
     return fit_global(raw, result)[0].permute(1, 2, 0).numpy()
 
 
-def _with_a_look(engine: Engine, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """The mean of the pictures' fields, with its gains and its tone then fitted to the results."""
-    mean = np.mean([engine.field(engine.working_copy(picture)) for picture in before], (0, 1, 2))
-    return _fitted(engine, before, after, mean, free=np.arange(12, 18))
-
-
-def _with_a_tone_curve(engine: Engine, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+def _with_a_tone_curve(
+    engine: Engine, before: np.ndarray, after: np.ndarray, fields: np.ndarray
+) -> np.ndarray:
     """The median of the pictures' fields, with its matrix and its lift then fitted to the results.
 
     Free offsets would answer the pictures' differences in exposure with a milky black, so none is
     above zero. Large errors count for little, and so does a stray photo.
     """
-    fields = [engine.field(engine.working_copy(picture)) for picture in before]
     median = np.median(fields, (0, 1, 2))
-    median[_OFFSETS] = median[_OFFSETS].clip(max=0)
-    free = np.delete(np.arange(13), _OFFSETS)
+    median[OFFSETS] = median[OFFSETS].clip(max=0)
+    lift = BASE_LIFT if engine.model.arch.base else 12
+    free = np.append(np.delete(np.arange(12), OFFSETS), lift)
     return _fitted(engine, before, after, median, free, loss="cauchy", f_scale=0.03)
 
 
@@ -112,16 +112,16 @@ def _fitted(
     )
 
 
-def measured(
+def measured[T](
     paths: Sequence[Path],
     most: int,
     size: tuple[int, int] | None,
-    measure: Callable[[np.ndarray], np.ndarray],
+    measure: Callable[[np.ndarray], T],
     threads: int,
-) -> list[np.ndarray]:
+) -> list[T]:
     """`measure` of each readable picture, in floats, among at most `most` spread evenly."""
 
-    def attempt(path: Path) -> np.ndarray | None:
+    def attempt(path: Path) -> T | None:
         try:
             picture = to_unit(read(path, size))
         except FILE_ERRORS:

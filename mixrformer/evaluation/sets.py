@@ -18,7 +18,7 @@ from mixrformer.workspace import Workspace
 
 def workspace_pairs(workspace: Workspace) -> list[Pair]:
     valid = read_manifest(workspace.manifest("valid"), Pair)
-    tests = [pair for pair in valid if pair.split == TEST]
+    tests = [pair for pair in valid if pair.split == TEST and not pair.only_approved]
     if not tests:
         raise UserError(
             "This workspace has no test pairs: with few grades, all of them train. "

@@ -12,6 +12,8 @@ KNOTS = tuple(1.25 * (i / 12) ** 1.3 for i in range(12))
 """The levels at which the tone curve may bend: closer in the shadows, and on past white."""
 TOE = 0.045
 """Below this level, light is about proportional to the level, and above it to its square."""
+BASE_LIFT = 18
+"""Among the channels of the field of a look on a base."""
 BANDS = 4
 DETAIL_REACH = 2**BANDS - 1
 """A pixel's detail depends on the pixels this near to it."""
@@ -60,6 +62,8 @@ class Architecture:
     """The colour transfer is followed by a look."""
     look_version: int = 2
     """1 is the look of files that name no version. Training no longer makes it."""
+    base: bool = False
+    """The look follows the finished result of a network that it took over unchanged."""
     network: bool = True
     """False where the look alone does as well."""
     detail: bool = False
@@ -68,14 +72,19 @@ class Architecture:
     @property
     def network_size(self) -> int | None:
         """The side of what the network sees. What a look leaves is smooth, and needs no more."""
-        if self.working_size and self.look and self.look_version > 1:
+        if self.working_size and self.adds_to_a_look and self.look_version > 1:
             return LOOK_GRID
         return self.working_size
 
     @property
     def lifts(self) -> bool:
         """Whether the network predicts a tone curve's lift."""
-        return self.tone_curve and not self.look
+        return self.tone_curve and not self.adds_to_a_look
+
+    @property
+    def adds_to_a_look(self) -> bool:
+        """Whether the network gives only what a look leaves, and no result of its own."""
+        return self.look and not self.base
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Architecture":

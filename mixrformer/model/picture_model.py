@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mixrformer.model.architecture import SAMPLES, Architecture
+from mixrformer.model.architecture import BASE_LIFT, SAMPLES, Architecture
 from mixrformer.model.detail import Detail
 from mixrformer.model.ensemble import Ensemble
 from mixrformer.model.first_look import FirstLook
@@ -25,8 +25,17 @@ def working_copy(picture: Tensor, side: int) -> Tensor:
     return F.avg_pool2d(picture, SAMPLES)
 
 
+def toned(maps: Tensor, picture: Tensor) -> Tensor:
+    """Through each pixel's colour map, and then its tone curve if it has a thirteenth channel."""
+    mapped = apply_maps(maps[:, :12], picture)
+    return lifted(mapped, maps[:, 12:]) if maps.shape[1] > 12 else mapped
+
+
 class FieldModel(nn.Module):
-    """A working copy -> its field: (B, 12, G, G), and with a look (B, 18, G, G) on its grid."""
+    """A working copy -> its field: (B, 12, G, G), and with a look (B, 18, G, G) on its grid.
+
+    A look on a base has four channels more: the base's lift, and the veil that is then taken away.
+    """
 
     def __init__(self, network: nn.Module | None, look: LookBase | None, side: int) -> None:
         """The network sees the working copy shrunk to this `side`."""
@@ -43,7 +52,18 @@ class FieldModel(nn.Module):
                 maps = maps.expand(small.shape[0], -1, -1, -1)
             else:
                 maps = self.fit(seen, output.float())
-            return self.look.field(small, maps) if self.look else maps
+            if not self.look:
+                return maps
+            return (
+                self._on_a_base(small, maps) if maps.shape[1] > 12 else self.look.field(small, maps)
+            )
+
+    def _on_a_base(self, small: Tensor, base: Tensor) -> Tensor:
+        assert self.look
+        result = toned(F.interpolate(base, small.shape[2:], mode="bilinear"), small).clamp(0, 1)
+        own = self.look.field(result, torch.zeros_like(base[:, :12]))
+        base = F.interpolate(base, own.shape[2:], mode="bilinear")
+        return torch.cat([base[:, :12], own[:, 12:], base[:, 12:], -own[:, 3:12:4]], 1)
 
 
 class PictureModel(nn.Module):
@@ -107,9 +127,12 @@ class PictureModel(nn.Module):
 
     def coloured(self, picture: Tensor, maps: Tensor) -> Tensor:
         """`maps` is the field at each pixel of the picture."""
-        mapped = apply_maps(maps[:, :12], picture)
         if not self.look:
-            return lifted(mapped, maps[:, 12:]) if maps.shape[1] > 12 else mapped
+            return toned(maps, picture)
+        mapped = apply_maps(maps[:, :12], picture)
+        if maps.shape[1] > BASE_LIFT:
+            lift, veil = maps[:, BASE_LIFT:].split([1, 3], 1)
+            mapped = lifted(mapped, lift).clamp(0, 1) - veil
         with torch.autocast(picture.device.type, enabled=False):
-            inputs = (x.permute(0, 2, 3, 1) for x in (mapped, maps[:, 12:15], maps[:, 15:]))
+            inputs = (x.permute(0, 2, 3, 1) for x in (mapped, maps[:, 12:15], maps[:, 15:18]))
             return self.look(*inputs).permute(0, 3, 1, 2)

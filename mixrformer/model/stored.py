@@ -16,7 +16,7 @@ from mixrformer.errors import UserError
 from mixrformer.files import digest, written_whole
 from mixrformer.model.architecture import Architecture
 
-FORMAT = 5
+FORMAT = 6
 STARTER = Path(__file__).with_name("starter.safetensors")
 _WEIGHTS = "weights."
 _BLANK = bytes(2048)  # Half a disk block: one may straddle two tensors.

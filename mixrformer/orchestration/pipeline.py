@@ -11,6 +11,7 @@ from mixrformer.data.layout import DEMO
 from mixrformer.files import walk, write_text
 from mixrformer.orchestration import remote
 from mixrformer.orchestration.creation import FILES, ensure_git, template
+from mixrformer.orchestration.journal import recording
 from mixrformer.orchestration.migration import migrate
 from mixrformer.orchestration.processes import taking_down_children
 from mixrformer.orchestration.tracking import link_code, recorded_outputs, track_data
@@ -23,7 +24,7 @@ from mixrformer.workspace import Workspace
 def sole_writer(workspace: Workspace) -> Iterator[None]:
     """Hold the workspace, in this release's format. No process outlives the block."""
     workspace.params()  # A mistake in them is better told by us than by DVC.
-    with workspace.lock("run", "another run"), taking_down_children():
+    with workspace.lock("run", "another run"), recording(workspace), taking_down_children():
         with workspace.lock("stage", "the stage of a run that was killed"):
             ensure_git(workspace.root)
             _mend_emptied_files(workspace)

@@ -12,6 +12,7 @@ from mixrformer.text import printable
 
 _GRACE_SECONDS = 10
 _LAST_LINES_SECONDS = 2
+_CLOCK_SECONDS = 5
 
 
 @contextmanager
@@ -29,6 +30,22 @@ def taking_down_children() -> Iterator[None]:
             deadline = time.monotonic() + _GRACE_SECONDS
             while (children := list(filter(_is_alive, children))) and time.monotonic() < deadline:
                 time.sleep(0.05)
+
+
+Identity = tuple[int, float]
+"""A process's number and its starting time, as numbers are used again."""
+
+
+def identity(pid: int) -> Identity:
+    return pid, psutil.Process(pid).create_time()
+
+
+def living(wanted: Identity | None) -> psutil.Process | None:
+    with suppress(psutil.Error):
+        if wanted and _is_alive(process := psutil.Process(wanted[0])):
+            # The system's own figure for a starting time moves as its clock is corrected.
+            return process if abs(process.create_time() - wanted[1]) < _CLOCK_SECONDS else None
+    return None
 
 
 def _is_alive(process: psutil.Process) -> bool:

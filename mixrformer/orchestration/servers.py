@@ -90,7 +90,7 @@ def _server(
     def wait() -> None:
         deadline = time.monotonic() + _START_SECONDS
         with events.activity("Starting the server"):
-            while not _answers(port, health):
+            while not answers(port, health):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise UserError(f"The server did not start. Its messages are in {log}")
                 time.sleep(0.1)
@@ -108,7 +108,7 @@ def _server(
         yield process, wait
 
 
-def _answers(port: int, path: str) -> bool:
+def answers(port: int, path: str) -> bool:
     with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, 5)) as link:
         link.request("GET", f"/{path}")
         return link.getresponse().status == HTTPStatus.OK

@@ -138,17 +138,22 @@ def spread_times(source: Path, count: int) -> list[float]:
 
 
 def read_frame(source: Path, seconds: float) -> np.ndarray:
-    """(H, W, 3): the frame of that time as it is shown, upright and with square pixels."""
+    """(H, W, 3): the frame of that time, as it is shown."""
     for margin in (0, 2, 20, seconds + 1):  # In a file without an index, a seek lands late.
         with opened(source) as reader:
             track = main_track(reader)
             frames = frames_of(track, _packets_from(reader, track, seconds - margin))
             frame = next((f for f in frames if (f.time or 0) > seconds - _ROUNDING), None)
             if frame and (frame.time or 0) < seconds + _ROUNDING:
-                size = frame.height, round(frame.width * (track.sample_aspect_ratio or 1))
-                pixels = in_srgb(pixels_of(RgbConverter(frame).to_rgb(frame)), frame)
-                return np.array(upright(resize(pixels, size), orientation_of(frame)), order="C")
+                return as_shown(frame, track)
     raise UserError(f"it has no frame at {seconds} seconds")
+
+
+def as_shown(frame: av.VideoFrame, track: Any) -> np.ndarray:
+    """(H, W, 3): in sRGB, upright and with square pixels."""
+    size = frame.height, round(frame.width * (track.sample_aspect_ratio or 1))
+    pixels = in_srgb(pixels_of(RgbConverter(frame).to_rgb(frame)), frame)
+    return np.array(upright(resize(pixels, size), orientation_of(frame)), order="C")
 
 
 def frames_of(

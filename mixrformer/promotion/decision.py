@@ -141,7 +141,7 @@ def _registered(trial: Trial, run: Run, model: StoredModel, parts: list[Tested])
     tags = {
         "model_id": model.id,
         FOLDER_TAG: folder,
-        "parent": parts[0].model.facts.get("parent_version") or "scratch",
+        "parent": parts[0].model.facts.get("parent_version") or _base_of(trial, parts[0].model),
         "dives": ", ".join(sorted(dives or trial.grades.dives))[:4000],
         "looks": ", ".join(model.looks)[:4000],
         "look_ids": " ".join(sorted({each.id for each in model.parts})),
@@ -150,6 +150,14 @@ def _registered(trial: Trial, run: Run, model: StoredModel, parts: list[Tested])
     }
     tags |= {"lineage": trial.request["at"]} if trial.request else {}
     return trial.registry.register(run.id, tags)
+
+
+def _base_of(trial: Trial, model: StoredModel) -> str:
+    """In the words of the tag `parent`."""
+    if not (base := model.facts.get("base")):
+        return "scratch"
+    holders = (str(version.number) for version in trial.registry.versions() if base in version.ids)
+    return next(holders, gate.STARTER)
 
 
 def _number(version: Version | None) -> int | None:

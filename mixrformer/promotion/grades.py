@@ -36,7 +36,8 @@ class Grades:
 
     @cached_property
     def has_test_split(self) -> bool:
-        return len({pair.scene for pair in self.split(TEST)}) >= self.min_test_scenes
+        scenes = {pair.scene for pair in self.split(TEST) if not pair.only_approved}
+        return len(scenes) >= self.min_test_scenes
 
     @cached_property
     def folds(self) -> list[Fold]:
@@ -56,7 +57,7 @@ class Grades:
     @property
     def tests(self) -> list[Pair]:
         tests = self.split(TEST) + [pair for fold in self.folds for pair in fold.tests]
-        return [pair for pair in tests if pair.dive not in self.untested]
+        return [pair for pair in tests if pair.dive not in self.untested and not pair.only_approved]
 
     @property
     def fewest_test_scenes(self) -> int:

@@ -64,10 +64,28 @@ def coverage(trial: Trial, parts: Sequence[Tested]) -> Iterator[str]:
         f"Its tests come from {covered}. Other days, cameras and water were not tested, and "
         "scores there are usually lower."
     )
+    yield from _origins(trial, [pair for each in parts for pair in each.part.grades.pairs])
     if all(each.part.dive for each in parts):
         pictures = [p for p in pictures if p.dive in {each.part.dive for each in parts}]
     frames = ", ".join(_next_to_grade(trial.pairs, pictures))
     yield f"Grade next: {frames or 'photos of another dive or day.'}"
+
+
+def _origins(trial: Trial, grades: Sequence[Pair]) -> Iterator[str]:
+    """Of the grades that began as a model's results."""
+    if corrected := [pair for pair in grades if pair.correction]:
+        names = trial.registry.names()
+        models = {names.get(str(p.started_from), f"model {p.started_from}") for p in corrected}
+        copies = len(corrected) - len({pair.correction for pair in corrected})
+        yield (
+            f"Of the grades, {len(corrected)} began as results of {' and '.join(sorted(models))}, "
+            "and were then corrected. They keep what was left uncorrected, so they favour models "
+            "like that one."
+        )
+        if copies:
+            yield f"Copies ({copies}) count as one scene with the correction that they repeat."
+    if approved := sum(pair.only_approved for pair in grades):
+        yield f"Unchanged results among the grades ({approved}) teach, and are no test."
 
 
 def _next_to_grade(pairs: Sequence[Pair], pictures: Sequence[Picture]) -> list[str]:

@@ -1,12 +1,13 @@
 """A run's pictures: before, after and reference, side by side."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from mixrformer.data.aligned import AlignedPair
 from mixrformer.data.manifests import Pair
@@ -14,14 +15,15 @@ from mixrformer.evaluation.gate import CANDIDATE
 from mixrformer.evaluation.scoring import Source
 from mixrformer.pictures.levels import fitted, to_uint8
 
-_PANELS, _SAMPLES, _SIDE = 8, 6, 400
+_WORST, _SPREAD, _SAMPLES, _SIDE = 5, 4, 6, 400
+_CAPTION = 20  # Pixels.
 _ROW = 3 * _SIDE, 3 * _SIDE // 4
 
 
 def write_panels(
     folder: Path, scores: pd.DataFrame, tests: Sequence[Pair], enhance: Source, data: Path
 ) -> None:
-    """`panels/` go evenly from the worst result to the best.
+    """`panels/` are the worst results, and then go evenly to the best. Each bears its name.
 
     The pictures of `samples.jpg` recur from run to run. MLflow compares no file in a folder.
     """
@@ -35,12 +37,17 @@ def write_panels(
         return Image.fromarray(np.hstack([to_uint8(picture) for picture in pictures]))
 
     ranked = scores[scores.method == CANDIDATE].sort_values("psnr").reset_index()
-    spread = ranked.loc[np.unique(np.linspace(0, len(ranked) - 1, _PANELS).astype(int))]
+    worst = np.arange(min(_WORST, len(ranked)))
+    others = np.linspace(worst[-1], len(ranked) - 1, _SPREAD + 1).astype(int)
+    spread = ranked.loc[np.union1d(worst, others)]
     by_path = {pair.raw: pair for pair in tests}
     (folder / "panels").mkdir()
     for i, row in enumerate(spread.itertuples(), 1):
-        name = f"panels/{i}_{row.psnr:.1f}dB_before-after-reference.jpg"
-        panel(by_path[row.picture]).save(folder / name, quality=90)
+        stem = re.sub(r"[^\w-]+", "-", PurePath(row.picture).name, flags=re.ASCII)[-60:]
+        named = ImageOps.expand(panel(by_path[row.picture]), (0, _CAPTION, 0, 0))
+        caption = f"Before, after and reference of {' '.join(row.picture.split())}"
+        ImageDraw.Draw(named).text((4, 2), caption, font_size=_CAPTION - 6)
+        named.save(folder / f"panels/{i}_{row.psnr:.1f}dB_{stem}.jpg", quality=90)
 
     samples = map(panel, sorted(tests, key=lambda pair: str(pair.raw_sha256))[:_SAMPLES])
     sheet = np.vstack([np.asarray(ImageOps.pad(sample, _ROW)) for sample in samples])

@@ -94,7 +94,8 @@ def starting_point(
         if not model.arch.network or (name != gate.STARTER and len(unseen) < len(held_out)):
             continue
         wanted = trial.recipe.arch
-        if replace(model.arch, look=False, detail=False, tone_curve=wanted.tone_curve) == wanted:
+        plain = replace(model.arch, look=False, base=False, detail=False)
+        if replace(plain, tone_curve=wanted.tone_curve) == wanted:
             return model, name, notes
         whose = gate.NAMES.get(name, f"version {name}")
         notes.append(f"The network of {whose} has another shape than this recipe's.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from mixrformer.model.devices import choose_device
 from mixrformer.model.export import with_graph
 from mixrformer.model.stored import StoredModel
 from mixrformer.params import TrainParams
+from mixrformer.promotion.bases import base_for
 from mixrformer.promotion.grades import Grades
 from mixrformer.promotion.trial import recipe_of
 from mixrformer.registry.runs import code_version
@@ -78,6 +79,10 @@ class Teaching:
     def _device(self) -> torch.device:
         return choose_device(self.workspace.settings.device)
 
+    @cached_property
+    def _base(self) -> StoredModel | None:
+        return base_for(self.workspace, self.grades)
+
     def _load(self, pairs: Sequence[Pair], side: int, detail: bool = True) -> Samples:
         arch, threads = recipe_of(self.params).arch, self.workspace.settings.threads
         return load_samples(self.workspace.data, pairs, arch, side, threads, detail)
@@ -85,7 +90,12 @@ class Teaching:
     def _plan(self, samples: Samples, validation: Samples | None) -> Plan:
         with events.activity("Seeking a look"):
             return make_plan(
-                samples, validation, recipe_of(self.params), self.params.seed, self.parent
+                samples,
+                validation,
+                recipe_of(self.params),
+                self.params.seed,
+                self.parent,
+                self._base,
             )
 
     def _announcement(self, plan: Plan, pairs: int) -> str:
@@ -122,10 +132,10 @@ class Teaching:
     def _stored(
         self, plan: Plan, learnt: Learnt, pairs: Sequence[Pair], held_out: Sequence[Pair]
     ) -> StoredModel:
-        parent = self.parent if learnt.arch.network else None
+        parent = self.parent if plan.job and learnt.arch.network else None
         seen, waters = stack([p.fingerprint for p in pairs]), stack_waters([p.water for p in pairs])
-        if parent:
-            seen, waters = np.vstack([parent.seen, seen]), np.vstack([parent.waters, waters])
+        if ancestor := parent or plan.base:
+            seen, waters = np.vstack([ancestor.seen, seen]), np.vstack([ancestor.waters, waters])
         seen, first = np.unique(seen, axis=0, return_index=True)
         facts = {
             "data_digest": self.grades.digest,
@@ -133,6 +143,7 @@ class Teaching:
             "seed": self.params.seed,
             "parent": parent and parent.id,
             "parent_version": parent and self.origin,
+            "base": plan.base and plan.base.id,
             "threads": self.threads,
             "held_out": [pair.raw_sha256 for pair in held_out],
             **code_version(),
@@ -142,6 +153,8 @@ class Teaching:
 
 
 def _parts_of(learnt: Learnt) -> str:
+    if learnt.arch.base:
+        return "The model is that look, after the network whose results you corrected."
     network = (
         f"{learnt.network_share:.0%} of the network's correction" if learnt.arch.network else ""
     )

@@ -1,6 +1,8 @@
 """Changes of champion that people ask for: choosing, going back, training again, starting again."""
 
+import getpass
 import json
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
@@ -8,8 +10,10 @@ import numpy as np
 from mixrformer.errors import UserError
 from mixrformer.registry.standing import Standing, choice_tag, choices_of, gate_outcome, restate
 from mixrformer.registry.versions import NEW_LINEAGE, PROMOTED, RETRAIN, Registry, Version
+from mixrformer.text import printable
 
 _DECIDED = "decided"
+_REASON_LENGTH = 1000
 
 
 def now() -> str:
@@ -40,8 +44,14 @@ def rollback(registry: Registry) -> tuple[Version, Version]:
         return champion, previous
 
 
-def choose(registry: Registry, number: int, reason: str, person: str) -> Version | None:
+def choose(registry: Registry, number: int, reason: str) -> Version | None:
     """Make a version the champion, whatever the gate said. Returns the one that it replaced."""
+    reason = printable(" ".join(reason.split()))
+    if not 0 < len(reason) <= _REASON_LENGTH:
+        raise UserError(f"Give a reason of up to {_REASON_LENGTH} characters.")
+    person = "a person"
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        person = getpass.getuser()
     with registry.changing():
         version, champion = registry.version(number), registry.champion()
         if version == champion:
@@ -56,6 +66,17 @@ def choose(registry: Registry, number: int, reason: str, person: str) -> Version
         _hand_over(registry, version)
         _restate_around(registry, champion, version)
         return champion
+
+
+def lost_looks(registry: Registry, before: Version, after: Version) -> str:
+    """A sentence, after a space, on the dives whose looks a change of champion takes away."""
+    with suppress(UserError):  # A damaged model file may be why the champion is changed.
+        if lost := registry.load(before).looks.keys() - registry.load(after).looks.keys():
+            return (
+                f" It has no look for {', '.join(sorted(lost))}. To keep today's results there, "
+                f"freeze them at version {before.number} in params.yaml first."
+            )
+    return ""
 
 
 def _hand_over(registry: Registry, version: Version) -> None:

@@ -11,8 +11,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from starlette.types import ASGIApp
 
+from mixrformer.enhancing import comparison
 from mixrformer.enhancing.engine import Engine, NonFiniteOutput
 from mixrformer.errors import FILE_ERRORS, UserError, explain
+from mixrformer.isolation import Isolated
 from mixrformer.pages import render
 from mixrformer.pictures.photo import TooLarge
 from mixrformer.serving.enhancing import Choices, Workers
@@ -29,8 +31,7 @@ def create_app(
 
     # The interactive API pages would load their scripts from other sites.
     app = FastAPI(title="MixRformer", docs_url=None, redoc_url=None)
-    page = render("serve.html")
-    uploads, workers = Uploads(max_bytes), Workers()
+    uploads, workers, previews = Uploads(max_bytes), Workers(), Isolated(comparison.preview)
     slots = asyncio.Semaphore(threads)  # Bounds memory: only these are read and decoded.
 
     def engine_or_503() -> Engine:
@@ -41,7 +42,16 @@ def create_app(
 
     @app.get("/", response_class=HTMLResponse)
     def drop_page() -> str:
-        return page
+        return render("serve.html", strength=engine_or_503().strength)
+
+    @app.post("/preview", include_in_schema=False)
+    async def preview(request: Request) -> str:
+        """For the page, of a photo that a browser cannot show: a JPEG as a data URL."""
+        async with uploads.received(request) as upload, slots:
+            try:
+                return await run_in_threadpool(previews, upload)
+            except FILE_ERRORS as error:
+                raise HTTPException(400, explain(error)) from None
 
     @app.get("/health")
     def health() -> dict[str, str | list[str]]:

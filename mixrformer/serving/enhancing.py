@@ -11,13 +11,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.jobs import Format, ending_for
 from mixrformer.enhancing.outcomes import Entry, Outcome
-from mixrformer.enhancing.records import UNSEALED, record_in, record_of
-from mixrformer.enhancing.rendering import options_for, render
+from mixrformer.enhancing.rendering import options_for, record_of, render
 from mixrformer.enhancing.results import A_RESULT, cut_short, short_hash
 from mixrformer.enhancing.sharing import best_match
 from mixrformer.errors import UserError
 from mixrformer.isolation import Isolated
 from mixrformer.pictures.decoding import format_of
+from mixrformer.pictures.records import record_in
 
 _NO_SIGNATURE = ".tga"  # Such formats have TIFFs for results.
 _MEDIA_TYPES = mimetypes.types_map | {
@@ -77,8 +77,7 @@ def _enhance(upload: Path, choices: Choices, *, engine: Engine) -> Answer:
     engine = engine.with_look(choices.look) if choices.look else best_match([source], engine)
     if choices.strength is not None:
         engine = engine.at_strength(choices.strength)
-    record = record_of(engine, engine.strength)
-    record = replace(record, options=", ".join(options), source=short_hash(source), seal=UNSEALED)
+    record = replace(record_of(engine), options=", ".join(options), source=short_hash(source))
     result = source.with_name(f"result{ending_for(source, choices.format) or source.suffix}")
     findings = render(source, result, record, None, engine=engine)
     if findings.cut_short:

@@ -1,12 +1,24 @@
-"""Keeping other sites' pages away from a server that has no login."""
+"""Keeping other sites' pages away from a server on loopback."""
 
-from starlette.datastructures import Headers
+import secrets
+
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost")
+_OWN_FILES_ONLY = (
+    "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
+    "frame-ancestors 'self'; base-uri 'none'; form-action 'none'"
+)
+_PRIVATE = {
+    "Content-Security-Policy": _OWN_FILES_ONLY,
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 def guarded(app: ASGIApp, hosts: tuple[str, ...] = LOOPBACK_NAMES) -> ASGIApp:
@@ -24,3 +36,26 @@ def guarded(app: ASGIApp, hosts: tuple[str, ...] = LOOPBACK_NAMES) -> ASGIApp:
         await respond(scope, receive, send)
 
     return TrustedHostMiddleware(same_origin_only, hosts)
+
+
+def behind_token(app: ASGIApp, token: str) -> ASGIApp:
+    """`app`, under the path /TOKEN/ alone, with pages that load nothing from elsewhere.
+
+    A cookie would not do: browsers send those to every other server on this machine.
+    """
+
+    async def with_token_only(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_privately(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_PRIVATE)
+            await send(message)
+
+        if scope["type"] != "http":
+            return
+        given, slash, _ = scope["path"][1:].partition("/")
+        respond: ASGIApp = app if slash else RedirectResponse(f"/{token}/")
+        if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
+            respond = PlainTextResponse("Open the address that `mixrformer app` has printed.", 403)
+        await respond({**scope, "root_path": f"/{token}"}, receive, send_privately)
+
+    return with_token_only

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mixrformer.model.picture_model import PictureModel, working_copy
+
 CHANNELS = 10
 
 
@@ -17,6 +19,19 @@ def channels(grids: Tensor) -> list[Tensor]:
     """
     planes = grids.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format)
     return list(planes.split(3, 1))
+
+
+@torch.no_grad()
+def with_results(model: PictureModel, grids: Tensor) -> Tensor:
+    """Grids that have the model's results in place of the raw pictures."""
+    assert model.side
+    results = grids.clone()
+    for grid in results.split(1):
+        raw, _, smooth, _ = channels(grid)
+        small = working_copy(smooth, model.side)
+        for place, pixels in ((slice(0, 3), raw), (slice(6, 9), smooth)):
+            grid[..., place] = model.clamped(model(pixels, small)).permute(0, 2, 3, 1)
+    return results
 
 
 def grids_of(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Tensor:

@@ -16,9 +16,11 @@ from mixrformer.model.picture_model import PictureModel
 from mixrformer.model.stored import StoredModel
 from mixrformer.training.dataset import Samples
 from mixrformer.training.detail_fit import fit_detail, squared_error
+from mixrformer.training.grids import channels, with_results
 from mixrformer.training.local_edits import ignore_local_edits
 from mixrformer.training.look_fit import fit_look
 from mixrformer.training.loop import TrainingJob
+from mixrformer.training.objective import squared_errors
 from mixrformer.training.progress import Progress
 from mixrformer.training.recipes import Recipe
 from mixrformer.training.trainer import Trainer
@@ -27,7 +29,8 @@ Weights = dict[str, Tensor]
 _FEWEST_FOR_A_NETWORK = 12  # Pairs. After a look, it learns fewer by heart and gains nothing.
 _SHARES = (0.25, 0.5, 0.75, 1.0)  # Of the network's correction.
 _LEAST_GAIN = 0.2  # In 8-bit levels. Less cannot be seen, and the network costs time.
-_LAST_LAYERS = {"head", "slopes", "lift"}  # The network's correction is proportional to these.
+_LAST_LAYERS = {"head", "slopes"}  # The network's correction is proportional to these.
+_COMPARED = 48  # Pairs.
 _CPU = torch.device("cpu")
 
 
@@ -41,7 +44,9 @@ class Plan:
     recipe: Recipe
     """The job's; or, without one, a recipe of no steps."""
     detail: Detail | None = None
-    """What follows the look where no network is kept."""
+    """What follows the look where no network is trained and kept."""
+    base: StoredModel | None = None
+    """The model whose finished results the look follows, if it does."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +63,15 @@ def make_plan(
     recipe: Recipe,
     seed: int,
     parent: StoredModel | None,
+    base: StoredModel | None = None,
 ) -> Plan:
-    """The network starts from the `parent`'s. Without `validation`, the plan finds its own."""
+    """The network starts from the `parent`'s. Without `validation`, the plan finds its own.
+
+    `base` is a network whose results the grades were made from.
+    """
     look, detail = _look_of(samples, recipe, seed)
+    if base and (plan := _plan_on(base, samples, recipe, seed, rival=look)):
+        return plan
     start = _network_of(parent, after_a_look=bool(look)) if parent else None
     if not look:
         # So few pairs that none can validate are all needed, and the last weights are the best.
@@ -80,6 +91,33 @@ def make_plan(
     recipe = recipe.sized(_pairs_in(teaching, validation), bool(start))
     job = TrainingJob(recipe, seed, teaching.grids, validation.grids, start, look=look)
     return Plan(samples, look, job, recipe, detail)
+
+
+def _plan_on(
+    base: StoredModel, samples: Samples, recipe: Recipe, seed: int, rival: Weights | None
+) -> Plan | None:
+    """A look that follows the base's results, if it comes closer than the `rival` look does.
+
+    What a network did to each place of each photo is in such grades, and no look could repeat it.
+    """
+    side = base.arch.working_size
+    assert side
+    grids = with_results(PictureModel.of(base), samples.grids)
+    demanding = _pairs_in(samples) >= _FEWEST_FOR_A_NETWORK
+    if not recipe.arch.working_size or not (look := fit_look(grids, side, seed, demanding)):
+        return None
+    arch = replace(base.arch, look=True, base=True)
+    weights = _network_of(base, after_a_look=False) | _named("look", look.state_dict())
+    model = PictureModel.with_weights(arch, weights)
+    if rival and _error(_model_of(rival, recipe), samples) < _error(model, samples):
+        return None
+    detail = fit_detail(model, list(samples.windows.values()))
+    return Plan(samples, look.state_dict(), None, replace(recipe, arch=arch, steps=0), detail, base)
+
+
+def _error(model: PictureModel, samples: Samples) -> Tensor:
+    results, references, _, weights = channels(with_results(model, samples.grids[:_COMPARED]))
+    return squared_errors(results, references, weights).median()
 
 
 def _look_of(samples: Samples, recipe: Recipe, seed: int) -> tuple[Weights | None, Detail | None]:
@@ -110,8 +148,11 @@ def carry_out(plan: Plan, train: Callable[[TrainingJob], Progress]) -> Learnt:
         return Learnt(plan.recipe.arch, progress.best, progress)
 
     share = _share_to_trust(plan.job, progress.best) if plan.job else 0
-    arch = plan.recipe.arch if share else _look_alone(plan.recipe)
-    weights = (_scaled(progress.best, share) if share else {}) | _named("look", plan.look)
+    arch, weights = _look_alone(plan.recipe), _named("look", plan.look)
+    if share:
+        arch, weights = plan.recipe.arch, _scaled(progress.best, share) | weights
+    elif plan.base:
+        arch, weights = plan.recipe.arch, _network_of(plan.base, after_a_look=False) | weights
     detail, windows = plan.detail, list(plan.samples.windows.values())
     if share:  # The network changes the colours that the detail was fitted after.
         detail = fit_detail(PictureModel.with_weights(arch, weights), windows)
@@ -147,7 +188,7 @@ def _network_of(parent: StoredModel, after_a_look: bool) -> Weights:
         for k, v in parent.weights.items()
         if not k.startswith(("look.", "detail."))
     }
-    return weights if parent.arch.look == after_a_look else _scaled(weights, 0)
+    return weights if parent.arch.adds_to_a_look == after_a_look else _scaled(weights, 0)
 
 
 def _scaled(network: Weights, share: float) -> Weights:

@@ -57,12 +57,9 @@ class Trainer:
             self._objective = torch.compile(self._objective, mode=mode, dynamic=False)
 
     def start_from(self, weights: dict[str, Tensor], share: float = 1.0) -> None:
-        """Take this share of each weight, and the rest from the present ones.
-
-        Either side may lack the tone curve's layer.
-        """
-        own = self.model.network.state_dict()
-        mixed = {name: w.cpu().lerp(weights.get(name, w.cpu()), share) for name, w in own.items()}
+        """Take this share of each weight, and the rest from the present ones."""
+        own, weights = self.model.network.state_dict(), self.completed(weights)
+        mixed = {name: w.cpu().lerp(weights[name], share) for name, w in own.items()}
         for model in (self.model, self.kept):
             model.network.load_state_dict(mixed)
 
@@ -122,9 +119,10 @@ class Trainer:
             part.load_state_dict(state)
 
     def completed(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-        """With zeros for any of the network's layers that they lack."""
+        """With zeros for the tone curve's layer, which a look's network and older ones lack."""
         own = self.model.network.state_dict()
-        return {name: torch.zeros_like(w, device="cpu") for name, w in own.items()} | weights
+        lifts = [name for name in own if "lift" in name.split(".")]
+        return {name: torch.zeros_like(own[name], device="cpu") for name in lifts} | weights
 
     def _parts(self) -> list[Any]:
         return [self.model.network, self.kept.network, self._scaler, *self.optimisers]

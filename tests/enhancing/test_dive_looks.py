@@ -13,8 +13,8 @@ from benchmarks.making import read_video, write_video
 from mixrformer import Enhancer
 from mixrformer.data.drift import stack_waters, water_of
 from mixrformer.enhancing.engine import Engine
-from mixrformer.enhancing.records import record_in
 from mixrformer.model.stored import StoredModel
+from mixrformer.pictures.records import record_in
 from mixrformer.registry.pyfunc import Predictor
 from mixrformer.serving.app import create_app
 from mixrformer.serving.guard import LOOPBACK_NAMES

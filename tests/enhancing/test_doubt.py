@@ -71,6 +71,8 @@ class Champion:
     described: str = "version 1"
     runs: int = 0
 
+    before_the_look = staticmethod(np.asarray)
+
     def __call__(self, raw, strength):
         self.runs += 1
         if not raw.any():

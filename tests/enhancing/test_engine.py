@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import imagecodecs
@@ -54,13 +55,14 @@ def test_the_compiled_loops_match_torch(height, width, dtype, channels, grid, to
     assert np.array_equal(result[..., 3:], pixels[..., 3:])
 
 
-@given(st.integers(1, 400), SIDES, st.booleans(), st.sampled_from([0.4, 1.0]))
-@example(520, 1001, True, 1.0)  # Shared among threads.
+@given(st.integers(1, 400), SIDES, st.sampled_from(range(3)), st.sampled_from([0.4, 1.0]))
+@example(520, 1001, 1, 1.0)  # Shared among threads.
+@example(300, 700, 2, 1.0)
 def test_the_look_and_the_detail_match_torch(
-    look_model, detail_model, height, width, detail, strength
+    look_model, detail_model, height, width, kind, strength
 ):
-    model, pixels = detail_model if detail else look_model, resize(scene(2)[0], (height, width))
-    engine, plain = loaded(model.arch)
+    kinds = look_model.arch, detail_model.arch, replace(look_model.arch, base=True)
+    (engine, plain), pixels = loaded(kinds[kind]), resize(scene(2)[0], (height, width))
     expected = array(plain(tensor(pixels), strength=strength))
     assert gap(engine(pixels, strength), expected) < 0.55
 

@@ -12,9 +12,9 @@ import psutil
 import pytest
 
 from mixrformer import events, isolation
-from mixrformer.enhancing.records import Record
 from mixrformer.enhancing.rendering import render
 from mixrformer.pictures import decoding
+from mixrformer.pictures.records import Record
 from tests.making import command, load, save
 from tests.shooting import encoded
 
@@ -122,9 +122,7 @@ def test_a_worker_s_progress_is_passed_on():
 
 def test_a_worker_that_starts_afresh_gives_the_same_result(engine, picture):
     """As on macOS and Windows."""
-    with isolation.Isolated(
-        partial(render, engine=engine.at_strength(0.5)), uses_torch=True
-    ) as work:
+    with isolation.Isolated(partial(render, engine=engine.at_strength(0.5)), spawn=True) as work:
         work(save(Path("a.png"), picture), Path("b.png"), Record("", 0.5), None)
     assert np.array_equal(load("b.png"), engine(picture, 0.5))
 

@@ -16,8 +16,8 @@ from mixrformer.enhancing import rendering, results
 from mixrformer.enhancing.batch import enhance_files
 from mixrformer.enhancing.jobs import Job
 from mixrformer.enhancing.outcomes import Outcome
-from mixrformer.enhancing.records import is_intact, record_in
 from mixrformer.enhancing.results import Options
+from mixrformer.pictures.records import is_intact, record_in
 from mixrformer.pictures.video import first_frame
 from tests.making import command, edit, load, save, scene, unopenable
 

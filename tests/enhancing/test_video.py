@@ -5,9 +5,9 @@ import av
 import numpy as np
 import pytest
 
-from mixrformer.enhancing.records import record_in
 from mixrformer.enhancing.steadying import SteadyField
 from mixrformer.pictures.levels import resize
+from mixrformer.pictures.records import record_in
 from tests.making import command, scene
 
 CREATED = "2025-01-22T09:47:02.000000Z"

@@ -8,7 +8,6 @@ import av
 import pytest
 
 from mixrformer import events
-from mixrformer.enhancing.records import Record, record_in
 from mixrformer.enhancing.video import movie
 from mixrformer.enhancing.video.box_tree import Node, read_tree
 from mixrformer.enhancing.video.frame_notes import notes_in
@@ -16,6 +15,7 @@ from mixrformer.enhancing.video.movie_metadata import SIGNATURE
 from mixrformer.enhancing.video_format import mpeg_timecode
 from mixrformer.pictures.containers import VIDEO_SUFFIXES
 from mixrformer.pictures.findings import PREVIEWS, Findings
+from mixrformer.pictures.records import Record, record_in
 from mixrformer.pictures.video_colour import side_data_kinds
 from tests.filming import (
     AVCHD_NOTE,

@@ -13,13 +13,13 @@ import pillow_heif
 import tifffile
 from PIL.PngImagePlugin import PngInfo
 
-from mixrformer.enhancing.records import UNSEALED, Record, is_intact, record_in
 from mixrformer.enhancing.rendering import render
 from mixrformer.errors import UserError
 from mixrformer.pictures import decoding
 from mixrformer.pictures.formats import lens_shading, png
 from mixrformer.pictures.metadata import Changes, Metadata, contents_of, edited, exif, photoshop
 from mixrformer.pictures.metadata.directories import Tags
+from mixrformer.pictures.records import UNSEALED, Record, is_intact, record_in
 from tests.fuzzing import engine, mutated
 from tests.making import scene
 from tests.shooting import (

@@ -6,13 +6,13 @@ from contextlib import chdir, suppress
 from functools import cache
 from pathlib import Path
 
-from mixrformer.enhancing.records import UNSEALED, Record, is_intact, record_in, seal
 from mixrformer.enhancing.video import avi, enhance_video, movie_metadata
 from mixrformer.enhancing.video.box_tree import read_tree, sample_entries
 from mixrformer.enhancing.video.capture_time import avchd_time, dv_time, time_in
 from mixrformer.errors import UserError
 from mixrformer.pictures import video_headers
 from mixrformer.pictures.metadata import Changes
+from mixrformer.pictures.records import UNSEALED, Record, is_intact, record_in, seal
 from tests.filming import AVCHD_NOTE, JPEG, add_boxes, add_chunks, film, riff
 from tests.fuzzing import engine, mutated
 

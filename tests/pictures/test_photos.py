@@ -11,10 +11,10 @@ import pytest
 import tifffile
 from PIL import Image, JpegImagePlugin
 
-from mixrformer.enhancing.records import record_in
 from mixrformer.pictures import colour
 from mixrformer.pictures.orientation import as_stored, upright
 from mixrformer.pictures.reading import read_photo, read_picture
+from mixrformer.pictures.records import record_in
 from tests.making import command, gap, load, save
 from tests.shooting import survey_exif
 

@@ -7,10 +7,10 @@ import pytest
 import tifffile
 
 from mixrformer.enhancing.engine import Engine
-from mixrformer.enhancing.records import Record
 from mixrformer.enhancing.rendering import render
 from mixrformer.pictures.formats.tiff import pages
 from mixrformer.pictures.reading import read_photo
+from mixrformer.pictures.records import Record
 from tests.making import gap, scene, zero_a_block
 from tests.shooting import ON_THE_MAP
 

@@ -38,7 +38,10 @@ def test_mlflow_has_the_whole_story(workspace, tmp_path):
     assert by_method.size().to_dict() == dict.fromkeys(
         ["candidate", "input", "starter", "stretch"], 8
     )
-    assert load(next(files.glob("panels/1_*"))).shape == (96, 3 * 128, 3)
+    assert load(next(files.glob("panels/1_*"))).shape == (20 + 96, 3 * 128, 3)
+    scores = pd.read_csv(files / "scores.csv").query("method == 'candidate'").sort_values("psnr")
+    for rank, picture in enumerate(scores.picture[:5], 1):
+        assert list(files.glob(f"panels/{rank}_*dB_{Path(picture).stem}-*"))
     first = load(f"data/{Trial.of(Workspace.around()).grades.split('test')[0].raw}")
     assert psnr(resize(load(files / "samples.jpg")[:300, :400], (96, 128)), first) > 30
     assert "mixrformer" not in (files / "model/requirements.txt").read_text()

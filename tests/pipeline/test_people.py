@@ -8,7 +8,7 @@ import pytest
 
 from mixrformer import Enhancer
 from mixrformer.data.manifests import Pair, read_manifest
-from mixrformer.enhancing.records import record_in
+from mixrformer.pictures.records import record_in
 from tests.making import command, load, make_dive, scene
 from tests.workspaces import (
     contents,

@@ -13,6 +13,7 @@ import torch
 from mixrformer.data.manifests import Pair
 from mixrformer.data.pairing.alignment import Alignment
 from mixrformer.data.splitting.folds import Fold
+from mixrformer.enhancer import Enhancer
 from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.photos import enhance_photo
 from mixrformer.evaluation.metrics import psnr
@@ -20,6 +21,8 @@ from mixrformer.model.export import with_graph
 from mixrformer.model.picture_model import PictureModel
 from mixrformer.model.stored import StoredModel
 from mixrformer.pictures.reading import read_photo
+from mixrformer.review.adjustments import Adjustments
+from mixrformer.review.corrections import in_eight_bits
 from mixrformer.training.dataset import load_samples
 from mixrformer.training.grids import channels
 from mixrformer.training.learning import carry_out, make_plan
@@ -63,6 +66,23 @@ def test_five_grades_with_local_edits_teach_their_look(balance):
     result = learnt(samples(pairs))
     assert (result.arch.look, result.arch.network, result.arch.detail) == (True, False, False)
     assert score(result, lambda raw: graded(raw, balance)) > 38
+
+
+def test_corrections_of_a_network_are_learnt_as_a_look_on_it_and_other_grades_are_not():
+    starter = Enhancer.load("starter")
+
+    def corrected(raw):
+        adjust = Adjustments(exposure=0.4, temperature=20, contrast=25, saturation=20)
+        return in_eight_bits(adjust(starter(raw * np.uint16(257))))
+
+    def result_for(grade):
+        given = samples([(photo(n), grade(photo(n))) for n in range(4)])
+        return carry_out(make_plan(given, None, QUICK, 0, None, base=starter.model), None)
+
+    result = result_for(corrected)
+    assert result.arch.base
+    assert score(result, corrected) > 38
+    assert not result_for(graded).arch.base
 
 
 def test_one_odd_grade_among_five_does_not_sway_the_look():

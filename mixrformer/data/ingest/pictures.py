@@ -9,6 +9,7 @@ from mixrformer import events
 from mixrformer.data.cache import Cache
 from mixrformer.data.ingest import rulings, test_list
 from mixrformer.data.ingest.describing import decode_photo, describe_photo, row_for
+from mixrformer.data.ingest.origins import with_origins
 from mixrformer.data.ingest.video_pairs import graded_frames
 from mixrformer.data.inventory import Inventory
 from mixrformer.data.layout import OTHER, RAW, place_of
@@ -35,6 +36,8 @@ def ingest(
         )
         for picture in events.progress(described, "Reading pictures", len(photos)):
             by_dive[picture.dive].append(picture)
+    for name, own in by_dive.items():
+        by_dive[name] = with_origins(own, data, cache)
     for frame in graded_frames(data, [p for p in used if is_video(data / p)], cache, threads):
         by_dive[frame.dive].append(frame)
     for file, reason in unused.items():

@@ -9,7 +9,7 @@ from mixrformer.data.ingest.typed_names import Names, unpadded
 from mixrformer.data.layout import LOOSE, RAW, REFERENCE
 from mixrformer.data.manifests import SKIP, USE, Picture
 from mixrformer.errors import UserError
-from mixrformer.files import read_text
+from mixrformer.files import read_text, write_text
 from mixrformer.pictures.kinds import is_frame
 
 FILE_NAMES = ("pairs.txt", "pairs.txt.txt")  # Windows hides the extension that Notepad adds.
@@ -54,6 +54,20 @@ def line_to_use(dive: str, reference: str, raw: str | None = None) -> str:
     """The line that overrules the doubts about a reference, and that names its raw picture."""
     paths = [reference, raw] if raw and not is_frame(reference) else [reference]
     return f"{USE} " + " = ".join(path.removeprefix(f"{dive}/") for path in paths)
+
+
+def line_to_skip(dive: str, reference: str) -> str:
+    return f"{SKIP} {reference.removeprefix(f'{dive}/')}"
+
+
+def add_ruling(root: Path, dive: str, line: str) -> None:
+    """At the end of the dive's file, where it overrules earlier lines. `root` is the workspace."""
+    if not _LINE.fullmatch(line) or len(line.splitlines()) > 1:
+        raise UserError(f"A ruling is one line that starts with {USE} or {SKIP}.")
+    file = root / file_for(dive)
+    file = next((f for f in file.parent.iterdir() if f.name.lower() in FILE_NAMES), file)
+    lines = read_text(file).splitlines() if file.exists() else []
+    write_text(file, "".join(f"{each}\n" for each in (*lines, line)))
 
 
 def _read_line(text: str, raws: Names, references: Names) -> tuple[str, list[str], str | None]:

@@ -5,7 +5,7 @@ Names, capture times and features only propose raw pictures. The pixels decide.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 
 from mixrformer.data.fingerprints import similarities, stack
@@ -26,7 +26,8 @@ class Claim(IntEnum):
     USER = 0
     NAME = 1
     CONTENT = 2
-    NAME_ALONE = 3
+    CORRECTION = 3
+    NAME_ALONE = 4
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,11 @@ def match_dive(
 ) -> list[Match]:
     """Frames come matched already, as do the photos that a user has paired."""
     by_path = {raw.path: raw for raw in raws}
-    given = [Match(r, by_path[r.graded_from]) for r in references if r.graded_from in by_path]
-    given = [replace(m, claim=Claim.USER) if m.reference.ruling == USE else m for m in given]
+    given = [
+        Match(r, by_path[r.graded_from], _given_claim(r))
+        for r in references
+        if r.graded_from in by_path
+    ]
     photos = [r for r in references if r.graded_from not in by_path]
     dive = _Dive([raw for raw in raws if not is_frame(raw.path)], examiner, min_match)
 
@@ -63,6 +67,12 @@ def match_dive(
         if not match or (lost and dive.namesakes(reference)):
             by_reference[reference] = dive.doubtful(reference)
     return _one_reference_each([by_reference[reference] for reference in references])
+
+
+def _given_claim(reference: Picture) -> Claim:
+    if reference.ruling == USE:
+        return Claim.USER
+    return Claim.CORRECTION if reference.correction else Claim.NAME
 
 
 class _Dive:
@@ -188,6 +198,8 @@ def _one_reference_each(matches: list[Match]) -> list[Match]:
             if len({reference.sha256 for reference in best}) > 1 or match.reference != best[0]:
                 other = next(r.path for r in best if r != match.reference)
                 problem = f"{other} is also a grade of {match.raw.path}; keep one of them"
+                if match.claim == Claim.CORRECTION:
+                    problem = f"{other} takes the place of this correction, which may be removed"
                 if match.claim == Claim.NAME_ALONE:
                     problem = (
                         f"it shows no raw picture of this dive; {other} is its namesake's grade"

@@ -89,7 +89,8 @@ def _measured(examiner: Examiner, match: Match) -> Pair:
     if not raw:
         return row
     fit = examiner.fit(raw, reference)
-    editor = examiner.editor(raw) if reference.camera and not is_frame(raw.path) else ""
+    from_a_camera = reference.camera and not reference.started_from and not is_frame(raw.path)
+    editor = examiner.editor(raw) if from_a_camera else ""
     return replace(
         row,
         alignment=None if fit.of_a_neighbour and row.ruling != USE else fit.alignment,
@@ -114,4 +115,5 @@ def _row(raw: Picture | None, reference: Picture | None, problem: str | None) ->
     if reference:
         row = replace(row, reference=reference.path, reference_sha256=reference.sha256)
         row = replace(row, reference_height=reference.height, reference_width=reference.width)
+        row = replace(row, started_from=reference.started_from, correction=reference.correction)
     return row

@@ -26,6 +26,17 @@ def group_scenes(
     prints = stack([row.fingerprint for row in rows])
     for i, j in _twins(prints, len(old), params.duplicate_similarity):
         scenes.merge(rows[i].sha256, rows[j].sha256)
+    return _named(scenes)
+
+
+def joined(scene_of: dict[str, str], links: Sequence[tuple[str, str]]) -> dict[str, str]:
+    scenes = DisjointSet(scene_of)
+    for one, other in (*scene_of.items(), *links):
+        scenes.merge(one, other)
+    return _named(scenes)
+
+
+def _named(scenes: DisjointSet) -> dict[str, str]:
     return {sha256: name for scene in scenes.subsets() for name in [min(scene)] for sha256 in scene}
 
 

@@ -6,14 +6,14 @@ grade teaches, unless test.txt lists it or it shares seabed with a test scene.
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from mixrformer.data.manifests import GAP, SPLITS, TEST, TRAIN, VALIDATION, Pair, Picture, Placement
 from mixrformer.data.pairing.overlap import UNLINKED_SECONDS
 from mixrformer.data.splitting.dealing import Scene, deal, minimum_scenes
-from mixrformer.data.splitting.scenes import group_scenes
+from mixrformer.data.splitting.scenes import group_scenes, joined
 from mixrformer.params import PairParams, Params
 
 _PRECEDENCE = (*SPLITS, GAP)  # A scene that straddles splits belongs to the one that taught most.
@@ -23,6 +23,8 @@ _PRECEDENCE = (*SPLITS, GAP)  # A scene that straddles splits belongs to the one
 class Splits:
     placements: dict[str, Placement]
     """By the raw picture's hash; pictures that are gone stay in it."""
+    scenes: dict[str, str]
+    """By that hash. Unlike the placements' scenes, these join the copies of a correction."""
     conflicts: dict[str, str]
     """By path: why a picture of one of the three splits neither trains nor scores."""
 
@@ -46,17 +48,26 @@ def split_pairs(
             if listed or number in usable:
                 good[row.raw] = row
                 raws.append(replace(by_path[row.raw], listed=listed))
-    hashes = sorted((str(row.reference_sha256), str(row.raw_sha256)) for row in good.values())
-    sharing = [(one[1], other[1]) for one, other in pairwise(hashes) if one[0] == other[0]]
+    sharing = _linked((row.reference_sha256, row.raw_sha256) for row in good.values())
+    copies = _linked((row.correction, row.raw_sha256) for row in good.values())
     # A pair that is set aside now may have trained before, so its overlaps count too.
     overlaps = [(str(row.raw_sha256), other) for row in rows for other in row.overlaps.split()]
-    splits = split(raws, sharing, overlaps, ledger, params.pair, params.gate.min_test_scenes)
+    splits = split(
+        raws, sharing, overlaps, ledger, params.pair, params.gate.min_test_scenes, copies
+    )
 
     def placed(row: Pair) -> Pair:
         at, conflict = splits.placements[str(row.raw_sha256)], splits.conflicts.get(str(row.raw))
-        return replace(row, scene=at.scene, split=at.split, conflict=conflict, late=at.late)
+        scene = splits.scenes[at.sha256]
+        return replace(row, scene=scene, split=at.split, conflict=conflict, late=at.late)
 
     return [placed(row) if row.raw in good else row for row in rows], [*splits.placements.values()]
+
+
+def _linked(keyed: Iterable[tuple[str | None, str | None]]) -> list[tuple[str, str]]:
+    """From (key, hash) rows: links that join all the hashes of each key."""
+    rows = sorted((key, str(sha256)) for key, sha256 in keyed if key)
+    return [(one[1], other[1]) for one, other in pairwise(rows) if one[0] == other[0]]
 
 
 def split(
@@ -66,10 +77,12 @@ def split(
     history: Sequence[Placement],
     params: PairParams,
     min_test_scenes: int,
+    copies: Sequence[tuple[str, str]] = (),
 ) -> Splits:
     """Place the pictures that `history` lacks.
 
     `links` joins hashes that are known to be of one scene, and `overlaps` those that share seabed.
+    `copies` are one scene only for now: a correction can be undone, and the ledger never forgets.
     """
     before = {row.sha256: row for row in history}
     new = {
@@ -77,7 +90,8 @@ def split(
         for raw in raws
         if raw.sha256 and raw.fingerprint and raw.sha256 not in before
     }
-    scene_of = group_scenes(history, list(new.values()), links, params)
+    lasting = group_scenes(history, list(new.values()), links, params)
+    scene_of = joined(lasting, copies)
     members = defaultdict(list)
     for raw in raws:
         members[scene_of[raw.sha256 or ""]].append(raw)
@@ -123,7 +137,11 @@ def split(
         scene = scene_of[row.sha256]
         own = row.split if row.split in SPLITS else split_of[scene]
         placements[row.sha256] = replace(
-            row, scene=scene, split=own, by_seabed=True, late=row.late or scene in late
+            row,
+            scene=lasting[row.sha256],
+            split=own,
+            by_seabed=True,
+            late=row.late or scene in late,
         )
     conflicts = {}
     for scene, pictures in members.items():
@@ -132,7 +150,7 @@ def split(
             own = placements[raw.sha256 or ""].split
             if conflict := _conflict(raw, own, split_of[scene], tainted):
                 conflicts[raw.path] = conflict
-    return Splits(placements, conflicts)
+    return Splits(placements, scene_of, conflicts)
 
 
 def _spare_teachers(

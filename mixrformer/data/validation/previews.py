@@ -13,6 +13,7 @@ from mixrformer.pages import data_url
 from mixrformer.pictures.levels import fitted, resize
 
 _MOST_BYTES = 10_000_000  # Keeps the page of a very large archive small enough to open.
+_LARGE_BYTES = 500_000  # After so many, pairs that need no aligning get thumbnails.
 _OUTLINE = (255, 220, 0)
 
 
@@ -27,15 +28,17 @@ class Previews:
     def full(self) -> bool:
         return self._bytes >= _MOST_BYTES
 
-    def of_files(self, paths: Sequence[str | None]) -> list[tuple[str, str]]:
+    def of_files(self, paths: Sequence[str | None], large: bool = False) -> list[tuple[str, str]]:
+        """A `large` one is worth enlarging, and takes a decoding."""
         if self.full:
             return []
-        return [(path, self._url(self._thumbnail(self._by_path[path]))) for path in paths if path]
+        picture_of = self._examiner.preview if large else self._thumbnail
+        return [(path, self._url(picture_of(self._by_path[path]))) for path in paths if path]
 
     def of_pair(self, pair: Pair) -> list[tuple[str, str]]:
         """If aligned: the crop's outline on the raw picture, and the reference laid on it."""
         if self.full or not (pair.alignment and pair.raw and pair.reference):
-            return self.of_files([pair.raw, pair.reference])
+            return self.of_files([pair.raw, pair.reference], large=self._bytes < _LARGE_BYTES)
         paths = pair.raw, pair.reference
         raw, reference = (self._examiner.preview(self._by_path[path]) for path in paths)
         u, v = Alignment.of(pair).locate(*pixel_centres(*raw.shape[:2]))

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from mixrformer.data.ingest.rulings import file_for, line_to_use
+from mixrformer.data.ingest.rulings import file_for, line_to_skip, line_to_use
 from mixrformer.data.manifests import GAP, SPLITS, Pair, Picture, unused_by_reason
 from mixrformer.data.pairing.examining import Examiner
 from mixrformer.data.validation.previews import Previews
@@ -58,6 +58,8 @@ def data_report(
         small=sum(min(p.height or 0, p.width or 0) < 256 for p in validation.valid),
         previews=Previews(pictures, examiner),
         file_for=file_for,
+        line_to_skip=line_to_skip,
+        line_to_use=line_to_use,
         overruling=_overruling,
     )
 

@@ -76,7 +76,8 @@ def validate(
 
     looks = _looks(doubted[~doubted.index.isin(unusable)])
     (murky,) = run_suite("dives", [expectations.look_check()], looks)
-    totals = {"unusable": len(unusable), "scenes_apart": _scenes_apart(valid, params)}
+    evidence = [pair for pair in valid if not pair.only_approved]
+    totals = {"unusable": len(unusable), "scenes_apart": _scenes_apart(evidence, params)}
     checks = [expectations.usable_check(len(references), params), expectations.scene_check()]
     fit, enough = run_suite("totals", checks, pd.DataFrame([totals]))
     shortfall = None
@@ -148,7 +149,7 @@ def _explain_unfit(finding: str, bad: Sequence[Pair]) -> str:
 
 
 def _explain_shortfall(valid: Sequence[Pair], unusable: int) -> str:
-    scenes = len({pair.scene for pair in valid if pair.split != TEST})
+    scenes = len({pair.scene for pair in valid if pair.split != TEST and not pair.only_approved})
     # One frame from elsewhere can test all the others' model, and teach for each of them.
     more = counted(max(1, FEWEST_SCENES - scenes), "more picture")
     advice = (
@@ -160,6 +161,10 @@ def _explain_shortfall(valid: Sequence[Pair], unusable: int) -> str:
         advice += " Your grades overlap: choose frames further apart, such as half a minute."
     if any(pair.split == TEST for pair in valid):
         advice += " Test pictures, such as those that a test.txt lists, do not count."
+    if len(corrections := [p.correction for p in valid if p.correction]) > len(set(corrections)):
+        advice += " One correction and its copies count as one scene."
+    if any(pair.only_approved for pair in valid):
+        advice += " A model's unchanged results do not count."
     if unusable:
         advice += f" reports/data.html says why {counted(unusable, 'reference')} cannot be used."
     return advice

@@ -113,12 +113,12 @@ def _trailer_contents(trailer: bytes, image: JpegImageFile) -> set[str]:
     return found | ({TRAILER} if _END not in trailer[-18:] else set())
 
 
-def encode_anew(photo: Photo, changes: Changes) -> bytes:
+def encode_anew(photo: Photo, changes: Changes, quality: int = general.LOSSY_QUALITY) -> bytes:
     """For a photo of another format."""
     if max(photo.pixels.shape) > _MOST_PIXELS_A_SIDE:
         raise UserError(f"a JPEG holds {_MOST_PIXELS_A_SIDE} pixels a side at most; choose TIFF")
     photo = replace(photo, pixels=to_uint8(photo.pixels[..., :3]), alpha=False)
-    settings: dict[str, object] = {"quality": general.LOSSY_QUALITY, "subsampling": 0}
+    settings: dict[str, object] = {"quality": quality, "subsampling": 0}
     resources = photoshop.PREFIX + photoshop.holding(photo.metadata.iptc)
     return _encode(photo, changes, [("APP13", resources)], settings)
 

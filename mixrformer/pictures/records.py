@@ -11,15 +11,11 @@ import zlib
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mixrformer import events
 from mixrformer.files import digest, mapped
 from mixrformer.pictures.boxes import boxes
 from mixrformer.pictures.formats.png import RECORD_CHUNK
-
-if TYPE_CHECKING:
-    from mixrformer.enhancing.engine import Engine
 
 DIGEST_LENGTH = 16
 _SIZE_DIGITS = 12
@@ -36,6 +32,7 @@ class Record:
     """The id of the weights, as `mixrformer models` lists it."""
     strength: float
     options: str = ""
+    """The choices that change the file. For a correction, its adjustments."""
     source: str = ""
     """A digest of the original's content."""
     source_path: str = ""
@@ -46,6 +43,8 @@ class Record:
     """A digest of the rest of the result's file, then its size. 0.3.0 and before wrote none."""
     look: str | None = None
     """Of a model with several looks, the id of the one that made it."""
+    correction: str | None = None
+    """In a grade that a person made by adjusting a result: an id, which its copies share."""
 
     def encode(self) -> bytes:
         values = {name: value for name, value in asdict(self).items() if value is not None}
@@ -60,11 +59,6 @@ class Record:
     def work(self) -> tuple[str, float, str, str]:
         """Two results with equal work have equal pixels."""
         return self.weights, self.strength, self.options, self.source
-
-
-def record_of(engine: Engine, strength: float) -> Record:
-    look = engine.model.id if engine.model.id != engine.whole.id else None
-    return Record(engine.whole.id, float(strength), look=look)
 
 
 def place_digest(source: Path) -> str:

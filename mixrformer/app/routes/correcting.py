@@ -1,0 +1,71 @@
+"""Previewing adjustments, and saving them as grades."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query, Response
+from pydantic import BaseModel, Field, Json
+
+from mixrformer.app.routes.pictures import KEPT
+from mixrformer.app.session import TheDesk
+from mixrformer.app.tasks import Task
+from mixrformer.review.adjustments import Adjustments
+from mixrformer.review.previews import Size
+from mixrformer.text import counted
+
+router = APIRouter()
+
+
+class Correction(BaseModel):
+    path: str
+    adjustments: Adjustments
+    copies: list[str] = []
+
+
+class Pick(BaseModel):
+    path: str
+    adjustments: Adjustments
+    x: float = Field(ge=0, le=1)
+    y: float = Field(ge=0, le=1)
+
+
+@router.get("/adjusted")
+def adjusted(
+    desk: TheDesk,
+    path: str,
+    adjustments: Annotated[Json[Adjustments], Query()],
+    size: Size = "screen",
+    clipping: bool = False,
+) -> Response:
+    jpeg = desk.previews.adjusted(path, adjustments, size, clipping)
+    return Response(jpeg, media_type="image/jpeg", headers=KEPT)
+
+
+@router.post("/white-balance")
+def white_balance(desk: TheDesk, pick: Pick) -> Adjustments:
+    return pick.adjustments.neutralising(desk.previews.colour_at(pick.path, pick.x, pick.y))
+
+
+@router.post("/corrections/save")
+def save(desk: TheDesk, new: Correction) -> Task:
+    count = len({*new.copies} - {new.path})
+    title = f"Copying to {counted(count, 'photo')}" if count else "Saving the correction"
+    return _start(desk, title, lambda: desk.corrections.save(new.path, new.adjustments, new.copies))
+
+
+@router.post("/corrections/remove")
+def remove(desk: TheDesk, paths: Annotated[list[str], Body(embed=True)]) -> Task:
+    return _start(desk, "Removing the correction", lambda: desk.corrections.remove(paths))
+
+
+@router.post("/corrections/undo")
+def undo(desk: TheDesk) -> Task:
+    return _start(desk, "Undoing the last change of corrections", desk.corrections.undo)
+
+
+def _start(desk: TheDesk, title: str, change: Callable[[], list[str]]) -> Task:
+    def work() -> tuple[str, list[str]]:
+        left = change()
+        return f"Left unchanged: {counted(len(left), 'photo')}" if left else "", left
+
+    return desk.tasks.start(title, work)
