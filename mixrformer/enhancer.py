@@ -10,7 +10,7 @@ from mixrformer.errors import UserError
 from mixrformer.files import claimed, copy_whole
 from mixrformer.model.stored import STARTER, StoredModel
 from mixrformer.registry import opened_registry
-from mixrformer.registry.database import find_file
+from mixrformer.registry.database import find_file, numbers_by_id
 from mixrformer.registry.starters import STARTER_NAME, starters
 from mixrformer.workspace import Workspace
 
@@ -92,6 +92,8 @@ def model_with_id(workspace: Workspace, model_id: str) -> StoredModel | None:
     """A starter or a registered version or one of its looks, by the id that its results record."""
     if starter := starters(workspace).get(model_id):
         return starter
+    if number := (numbers_by_id(workspace) or {}).get(model_id):
+        return find_model(number, workspace)[0]
     if workspace.may_have_registry:
         with opened_registry(workspace) as registry:
             for version in registry.versions():

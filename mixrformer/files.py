@@ -8,6 +8,7 @@ import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,12 @@ def claimed(path: Path) -> Iterator[None]:
 def copy_whole(source: Path, target: Path) -> None:
     with written_whole(target) as partial:
         shutil.copyfile(source, partial)
+
+
+def unused_name(folder: Path, name: str) -> Path:
+    """That name in the folder, or else "name (2)" and so on."""
+    names = (folder / (f"{name} ({number})" if number > 1 else name) for number in count(1))
+    return next(path for path in names if not os.path.lexists(path))
 
 
 def remove_empty_folders(lowest: Path, top: Path) -> None:

@@ -32,7 +32,7 @@ class Desk:
         """Changes when the dives, their results or the champion may have, whoever changed them."""
         root, data = self.workspace.root, self.workspace.data
         files = [root / "dvc.lock", root / "params.yaml", self.workspace.champion_file, data]
-        files += [self.corrections.history_file, *data.glob("*/"), *data.glob("*/*/")]
+        files += [self.corrections.history_file, *data.glob("[!.]*/"), *data.glob("[!.]*/*/")]
         return digest([self.tasks.ended, *map(_state, files)])
 
 

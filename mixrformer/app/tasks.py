@@ -18,6 +18,10 @@ Work = Callable[[], tuple[str, list[str]]]
 """Returns how it ended, and a line on each file that was left undone."""
 
 
+class Cancelled(Exception):
+    """Raised in a task's thread at its next step."""
+
+
 @dataclass
 class Task:
     id: int
@@ -25,6 +29,7 @@ class Task:
     changes_data: bool
     state: Literal["running", "finished", "failed"] = "running"
     activity: Activity | None = None
+    is_cancelled: bool = False
     outcome: str = ""
     lines: list[str] = field(default_factory=list)
 
@@ -49,7 +54,10 @@ class Tasks:
         return task
 
     def dismiss(self, number: int) -> None:
-        if (task := self._tasks.get(number)) and task.state != "running":
+        """One that is under way is cancelled."""
+        if (task := self._tasks.get(number)) and task.state == "running":
+            task.is_cancelled = True
+        else:
             self._tasks.pop(number, None)
 
     def require_still_data(self) -> None:
@@ -64,12 +72,16 @@ class Tasks:
             self._own.work, task.activity = event, Activity(event.title, event.total, time.time())
         elif isinstance(event, events.Advanced) and event.work is getattr(self._own, "work", None):
             task.activity.reach(task.activity.done + 1, time.time())
+        if task.is_cancelled and isinstance(event, events.Advanced):
+            raise Cancelled
 
     def _carry_out(self, task: Task, work: Work) -> None:
         self._own.task, has_failed = task, True
         try:
             outcome, lines = work()
             task.lines, has_failed = [printable(line) for line in lines[:_MOST_LINES]], False
+        except Cancelled:
+            outcome = f"Stopped: {task.title}"
         except MENDABLE as error:
             outcome = explain(error)
         except Exception as error:

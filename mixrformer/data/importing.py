@@ -12,7 +12,15 @@ import psutil
 from mixrformer import events
 from mixrformer.data.layout import LOOSE, RAW, REFERENCE, place_of
 from mixrformer.errors import UserError
-from mixrformer.files import access_problem, digest, file_hash, is_system_file, walk, written_whole
+from mixrformer.files import (
+    access_problem,
+    digest,
+    file_hash,
+    is_system_file,
+    unused_name,
+    walk,
+    written_whole,
+)
 from mixrformer.pictures.kinds import why_no_picture
 from mixrformer.text import folded
 
@@ -39,14 +47,14 @@ def cards() -> list[Path]:
 
 
 def check_new_dive(data: Path, name: str, source: Path, link: bool) -> None:
+    if not source.is_dir():
+        raise UserError(f"There is no folder {source}. If it is on a card or a disk, plug that in.")
     if not _is_plain(name):
         raise UserError('Give the dive a short name, with no dot in front and none of \\/:*?"<>|')
     if place_of(f"{name}/a").dive == LOOSE:
         raise UserError(f"A folder called {name} holds one side of a dive. Choose another name.")
     if data.exists() and folded(name) in (folded(other.name) for other in data.iterdir()):
         raise UserError(f"There is a dive called {name} already. Choose another name.")
-    if not source.is_absolute() or not source.is_dir():
-        raise UserError(f"There is no folder {source}. If it is on a card or a disk, plug that in.")
     here, there = data.resolve(), source.resolve()
     if here.is_relative_to(there) or there.is_relative_to(here):
         raise UserError(f"{source} holds this workspace's dives. Choose the pictures' own folder.")
@@ -73,7 +81,7 @@ def copy_dive(data: Path, name: str, source: Path) -> int:
     A copy that was broken off goes on where it was.
     """
     check_new_dive(data, name, source, link=False)
-    hidden = data / f".{digest(str(source))}.copying"
+    hidden = unfinished_copy(data, source)
     copies = {file: hidden / RAW / file.relative_to(source) for file in _readable(source)}
     for stray in set(walk(hidden)) - {hidden, *copies.values()}:  # Another card's, in this slot.
         stray.unlink()
@@ -93,6 +101,18 @@ def copy_dive(data: Path, name: str, source: Path) -> int:
             ) from None
     hidden.rename(data / name)
     return len(copies)
+
+
+def unfinished_copy(data: Path, source: Path) -> Path:
+    return data / f".{digest(str(source))}.copying"
+
+
+def set_dive_aside(data: Path, name: str) -> Path:
+    """Move it to `removed/`, beside `data`. Its copy may be the only one, so nothing is deleted."""
+    if name == LOOSE:
+        raise UserError(f"Loose pictures have no folder of their own. Move them out of {data}.")
+    (removed := data.parent / "removed").mkdir(exist_ok=True)
+    return (data / name).rename(unused_name(removed, name))
 
 
 def _readable(source: Path) -> Iterator[Path]:
@@ -123,13 +143,16 @@ def export_place(data: Path, dive: str, name: str) -> Path:
     return data / dive / REFERENCE / name
 
 
-def add_export(upload: Path, place: Path, replace: bool) -> None:
-    """Move a file to its `export_place`. One that it replaces goes to `.replaced/` beside it."""
+def add_export(upload: Path, place: Path, replace: bool) -> bool:
+    """Move a file to its `export_place`; False if it is there already.
+
+    One that it replaces goes to `.replaced/` beside it.
+    """
     if why_no_picture(upload) or not upload.stat().st_size:
         raise UserError(f"{place.name} is not a photo or a video. Export it as JPEG or TIFF.")
     if place.exists():
         if (earlier := file_hash(place)) == file_hash(upload):
-            return
+            return False
         if not replace:
             raise Exists(f"This dive has another export called {place.name}.")
         aside = place.parent / ".replaced" / earlier[:8] / place.name
@@ -137,6 +160,7 @@ def add_export(upload: Path, place: Path, replace: bool) -> None:
         place.replace(aside)
     with written_whole(place) as partial:
         shutil.move(upload, partial)
+    return True
 
 
 def _is_plain(name: str) -> bool:

@@ -123,7 +123,9 @@ def _against(
     elif gain.mean + gain.margin(params.significance) < 0:
         yield Finding(False, f"It is worse than {name}: {found}.")
     else:
-        text = f"No clear difference from {name}: {evidence}; it needs {needed:+.2f} dB."
+        text = (
+            f"No clear difference from {name}: {evidence}; that limit must pass {needed:+.2f} dB."
+        )
         if mean > needed and (scenes := gain.count_to_show(needed, significance)):
             text += f" A gain like this would show with about {scenes} test scenes."
         yield Finding(False, text)

@@ -17,7 +17,7 @@ import psutil
 from mixrformer.errors import UserError
 from mixrformer.files import write_text
 from mixrformer.orchestration.journal import read_status
-from mixrformer.orchestration.processes import Identity, identity, living
+from mixrformer.orchestration.processes import Identity, identity, living, take_down
 from mixrformer.orchestration.schedule import timetable
 from mixrformer.orchestration.servers import free_port
 from mixrformer.workspace import Workspace
@@ -106,9 +106,12 @@ def starting(workspace: Workspace, command: str, *options: str) -> Iterator[psut
 
 
 def _stop(owner: Identity | None) -> None:
-    if process := living(owner):
-        with suppress(psutil.Error):
+    """The owner, and then what it has left: a bare DVC does not take its stage along."""
+    with suppress(psutil.Error):
+        if process := living(owner):
+            children = process.children(recursive=True)
             process.terminate()
-    deadline = time.monotonic() + _STOP_SECONDS
-    while living(owner) and time.monotonic() < deadline:
-        time.sleep(0.1)
+            deadline = time.monotonic() + _STOP_SECONDS
+            while living(owner) and time.monotonic() < deadline:
+                time.sleep(0.1)
+            take_down(children)

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import psutil
+
 from mixrformer import events
 from mixrformer.errors import MENDABLE, explain
 from mixrformer.orchestration.processes import Identity, identity, living
@@ -51,6 +53,7 @@ class RunStatus:
 
 def read_status(workspace: Workspace) -> RunStatus:
     status, activities = RunStatus(), dict[str, Activity]()
+    ending: State = "stopped"  # Unless a stage has just ended, the owner was killed.
     for entry in _entries(workspace.state(_FILE)):
         match entry:
             case {"owner": owner, "at": at}:
@@ -58,17 +61,19 @@ def read_status(workspace: Workspace) -> RunStatus:
             case {"message": text}:
                 status.messages.append(text)
             case {"work": work, "title": title, "total": total, "at": at}:
-                activities[work] = Activity(title, total, at)
+                activities[work], ending = Activity(title, total, at), "stopped"
             case {"work": work, "done": done, "at": at} if activity := activities.get(work):
                 activity.reach(done, at)
             case {"ended": work}:
                 activities.pop(work, None)
+            case {"stage": state}:
+                ending = state
             case {"state": state}:
                 status.state = state
             case {"error": error}:
                 status.error = status.error or error
-    if status.state == "running" and not living(status.owner):  # It was killed.
-        status.state = "stopped"
+    if status.state == "running" and not living(status.owner):
+        status.state = ending
     if status.state == "running":
         status.activities = list(activities.values())
     return status
@@ -82,11 +87,15 @@ def _entries(file: Path) -> Iterator[Any]:
 
 @contextmanager
 def recording(workspace: Workspace, is_stage: bool = False) -> Iterator[None]:
-    """Begin the journal anew; or, for a stage, add to that of the run under way."""
+    """Begin the journal anew; or, for a stage, add to that of the run under way.
+
+    Under a bare `dvc repro`, DVC owns the run. It writes nothing, so its last stage tells the end.
+    """
     writer = _Writer(workspace.state(_FILE))
-    is_owner = not is_stage or read_status(workspace).state != "running"
-    if is_owner:
+    if not is_stage:
         writer.add("w", owner=identity(os.getpid()))
+    elif read_status(workspace).state != "running":
+        writer.add("w", owner=identity(_reproducing_process()))
     state: State = "failed"
     try:
         with events.subscribed(writer):
@@ -99,8 +108,16 @@ def recording(workspace: Workspace, is_stage: bool = False) -> Iterator[None]:
         writer.add(error=printable(explain(error)))
         raise
     finally:
-        if is_owner:
-            writer.add(state=state)
+        writer.add(**{"stage" if is_stage else "state": state})
+
+
+def _reproducing_process() -> int:
+    """DVC's, which starts each stage through a shell; or this one, for a stage run by hand."""
+    for parent in psutil.Process().parents() if "DVC_STAGE" in os.environ else ():
+        with suppress(psutil.Error):
+            if parent.name().lower().startswith(("dvc", "python")):
+                return parent.pid
+    return os.getpid()
 
 
 class _Writer:

@@ -22,14 +22,17 @@ def taking_down_children() -> Iterator[None]:
     try:
         yield
     finally:
-        children = list(set(psutil.Process().children(recursive=True)) - before)
-        for send in (psutil.Process.terminate, psutil.Process.kill):
-            for child in children:
-                with suppress(psutil.NoSuchProcess):
-                    send(child)
-            deadline = time.monotonic() + _GRACE_SECONDS
-            while (children := list(filter(_is_alive, children))) and time.monotonic() < deadline:
-                time.sleep(0.05)
+        take_down(list(set(psutil.Process().children(recursive=True)) - before))
+
+
+def take_down(processes: list[psutil.Process]) -> None:
+    for send in (psutil.Process.terminate, psutil.Process.kill):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                send(process)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while (processes := list(filter(_is_alive, processes))) and time.monotonic() < deadline:
+            time.sleep(0.05)
 
 
 Identity = tuple[int, float]

@@ -12,6 +12,7 @@ from mixrformer.evaluation.statistics import Estimate
 from mixrformer.pictures.kinds import is_frame
 from mixrformer.promotion.evidence import Tested
 from mixrformer.promotion.trial import Trial
+from mixrformer.registry.starters import model_names
 from mixrformer.text import counted
 
 _DAY = 86_400
@@ -74,7 +75,7 @@ def coverage(trial: Trial, parts: Sequence[Tested]) -> Iterator[str]:
 def _origins(trial: Trial, grades: Sequence[Pair]) -> Iterator[str]:
     """Of the grades that began as a model's results."""
     if corrected := [pair for pair in grades if pair.correction]:
-        names = trial.registry.names()
+        names = model_names(trial.workspace, trial.registry.numbers_by_id())
         models = {names.get(str(p.started_from), f"model {p.started_from}") for p in corrected}
         copies = len(corrected) - len({pair.correction for pair in corrected})
         yield (

@@ -24,6 +24,9 @@ WHERE name = :name AND version = coalesce(
     :number, (SELECT version FROM registered_model_aliases WHERE name = :name AND alias = :alias)
 )
 """
+_IDS = """
+SELECT value, version FROM model_version_tags WHERE name = ? AND key = 'model_id' ORDER BY version
+"""
 
 
 class VersionFile(NamedTuple):
@@ -46,6 +49,15 @@ def find_file(workspace: Workspace, number: int | None) -> VersionFile | None:
             file = workspace.artifacts / unquote(within) / "data" / MODEL_FILE
             if not elsewhere and file.is_file():
                 return VersionFile(found, file, bool(simulated))
+    return None
+
+
+def numbers_by_id(workspace: Workspace) -> dict[str, int] | None:
+    """The latest version that holds each model. None leaves the question to MLflow."""
+    if workspace.settings.tracking_uri or not workspace.database.exists():
+        return None
+    with suppress(sqlite3.Error), closing(connect(workspace.database)) as db:
+        return dict(db.execute(_IDS, [NAME]))
     return None
 
 

@@ -38,6 +38,13 @@ def mark_stale(workspace: Workspace, snapshot: Snapshot | None = None) -> None:
     write_snapshot(workspace, (snapshot or _read(workspace)) | changed)
 
 
+def is_marked_stale(workspace: Workspace) -> bool:
+    """Whether the registry has changed since the latest run."""
+    with suppress(OSError, ValueError):
+        return _CHANGED_AT in json.loads(workspace.champion_file.read_bytes())
+    return False
+
+
 def champion_version(workspace: Workspace) -> int | None:
     snapshot = _read(workspace)
     if "version" not in snapshot:

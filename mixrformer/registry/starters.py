@@ -17,3 +17,9 @@ def starters(workspace: Workspace) -> dict[str, StoredModel]:
             model = StoredModel.load(file)
             found[model.id] = model
     return found
+
+
+def model_names(workspace: Workspace, numbers_by_id: dict[str, int]) -> dict[str, str]:
+    """How to speak of each version and each starter, by its id."""
+    versions = {model_id: f"version {number}" for model_id, number in numbers_by_id.items()}
+    return versions | dict.fromkeys(starters(workspace), STARTER_NAME)

@@ -14,7 +14,6 @@ from mixrformer.model.stored import StoredModel
 from mixrformer.registry import recovery
 from mixrformer.registry.database import ALIAS, MODEL_FILE, NAME
 from mixrformer.registry.snapshot import Snapshot, mark_stale, note_change, write_snapshot
-from mixrformer.registry.starters import STARTER_NAME, starters
 from mixrformer.registry.store import MlflowException, Store
 
 PROMOTED, REJECTED, PASSED = "promoted", "rejected", "passed"
@@ -110,10 +109,9 @@ class Registry:
             token = page.token or ""
         return sorted(found, key=lambda version: version.number)
 
-    def names(self) -> dict[str, str]:
-        """How to speak of each model that this workspace may have used, by its id."""
-        numbered = {v.tags.get("model_id", ""): f"version {v.number}" for v in self.versions()}
-        return numbered | dict.fromkeys(starters(self.store.workspace), STARTER_NAME)
+    def numbers_by_id(self) -> dict[str, int]:
+        """The latest version that holds each model."""
+        return {v.tags["model_id"]: v.number for v in self.versions() if "model_id" in v.tags}
 
     def of_run(self, run_id: str) -> Version | None:
         """The latest."""

@@ -1,7 +1,6 @@
 """Grades made by adjusting a result. Each holds its own record: the model, and the adjustments."""
 
 import json
-import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -17,11 +16,11 @@ from mixrformer.enhancing.engine import Engine
 from mixrformer.enhancing.rendering import record_of
 from mixrformer.enhancing.results import short_hash
 from mixrformer.errors import FILE_ERRORS, UserError, explain
-from mixrformer.files import remove_empty_folders, write_text, written_whole
+from mixrformer.files import digest, remove_empty_folders, write_text, written_whole
 from mixrformer.pictures.formats import jpeg
 from mixrformer.pictures.metadata import Changes
 from mixrformer.pictures.photo import Photo
-from mixrformer.pictures.records import DIGEST_LENGTH, UNSEALED, Record, is_intact, record_in, seal
+from mixrformer.pictures.records import UNSEALED, Record, is_intact, record_in, seal
 from mixrformer.review.adjustments import Adjustments
 from mixrformer.review.developing import Developer
 from mixrformer.review.listing import correction_of, file_in, list_dive
@@ -55,20 +54,28 @@ class Corrections:
         return self._models.for_dive(place_of(path).dive)
 
     def save(self, path: str, adjustments: Adjustments, copies: Sequence[str] = ()) -> list[str]:
-        """Correct a photo, and give the `copies` the same adjustments of the same model."""
+        """Correct a photo; or give the `copies` these adjustments of its model, as one correction.
+
+        A photo that is copied from keeps any correction that it has.
+        """
         if _is_unseen(adjustments):
             raise UserError("The sliders change next to nothing. If it is right, flag it as good.")
-        earlier = self.record_of(path)
-        name = uuid.uuid4().hex[:DIGEST_LENGTH]  # A copy that is tuned becomes its own correction.
-        if earlier and earlier.options == str(adjustments):
+        earlier, engine, options = self.record_of(path), self.engine_for(path), str(adjustments)
+        name = digest([path, engine.model.id, options])
+        if (
+            earlier and earlier.options == options
+        ):  # A copy is the same correction until it is tuned.
             name = str(earlier.correction)
-        record = replace(
-            record_of(self.engine_for(path)), options=str(adjustments), correction=name
-        )
-        return self._change(dict.fromkeys([path, *copies], record))
+        record = replace(record_of(engine), options=options, correction=name)
+        paths = copies if copies and earlier else [path, *copies]
+        return self._change(dict.fromkeys(paths, record))
 
     def remove(self, paths: Sequence[str]) -> list[str]:
         return self._change({path: None for path in paths if self.file_of(path).exists()})
+
+    def last_changed(self) -> list[str]:
+        """The photos that `undo` would change."""
+        return [path for change in self._history()[-1:] for path in change]
 
     def undo(self) -> list[str]:
         with self._workspace.lock("corrections", "other corrections"):

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +17,7 @@ from mixrformer.enhancing.jobs import Job, job_for, without_clashes
 from mixrformer.enhancing.results import Options
 from mixrformer.enhancing.sharing import best_match
 from mixrformer.errors import FILE_ERRORS, UserError, explain, is_disk_full
-from mixrformer.files import write_text, written_whole
+from mixrformer.files import unused_name, write_text, written_whole
 from mixrformer.pictures.formats import jpeg
 from mixrformer.pictures.formats.tiff import writing
 from mixrformer.pictures.kinds import is_video
@@ -114,8 +113,7 @@ def _made_by(record: Record, models: Models) -> dict[str, object]:
 
 def _new_folder(order: Order) -> Path:
     name = f"{'pictures' if order.dive == LOOSE else order.dive} {time.strftime('%Y-%m-%d')}"
-    names = (order.parent / (f"{name} ({n})" if n > 1 else name) for n in count(1))
-    (folder := next(path for path in names if not path.exists())).mkdir(parents=True)
+    (folder := unused_name(order.parent, name)).mkdir(parents=True)
     return folder
 
 

@@ -4,7 +4,9 @@ No picture is opened, so a dive can be looked at before its first run, and howev
 """
 
 import csv
+import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mixrformer.data.layout import LOOSE, RAW, REFERENCE, place_of
+from mixrformer.data.pairing.names import without_suffixes
 from mixrformer.errors import UserError
 from mixrformer.files import access_problem, is_system_file, walk
 from mixrformer.pictures.containers import VIDEO_SUFFIXES
@@ -48,6 +51,9 @@ class Dive:
     shots: list[Shot] = field(default_factory=list)
     """In the order of their capture; and before a first run, of their names."""
     exports: int = 0
+    graded: int = 0
+    """Shots that have an export or a correction."""
+    has_results: bool = False
     new: int = 0
     """Photos, exports and corrections that no run has read yet."""
     flagged: bool = False
@@ -95,24 +101,26 @@ def list_dive(workspace: Workspace, name: str) -> Dive:
     dive, files = Dive(name), _Files(workspace.data, name)
     dive.problems = files.problems
     known = {row["path"]: row for row in manifest_rows(workspace, "pictures", name, *_OF_PICTURES)}
-    exports = exports_by_raw(workspace, name, files.references)
+    exports = _exports_by_raw(workspace, name, files)
     corrections = {path for path in files.references if _is_correction(path)}
     corrected_names = {path.rpartition("/")[2] for path in corrections}
     doubts = _doubts(workspace, name)
     for path, suffix in _without_twins(files.raws, workspace.params().ingest.source).items():
-        row, name = known.get(path, {}), path.rpartition("/")[2]
+        row, file = known.get(path, {}), path.rpartition("/")[2]
         if row.get("unused"):
             continue
         shot = Shot(path, suffix in VIDEO_SUFFIXES, row.get("captured_at"), row.get("problem"))
         shot.export = exports.get(path)
-        if name in corrected_names or f"{name}.jpg" in corrected_names:
+        if file in corrected_names or f"{file}.jpg" in corrected_names:
             shot.corrected = correction_of(path) in corrections
         if doubt := next(filter(None, (doubts.get(path + e) for e in ("", ".jpg", ".tif"))), None):
             shot.doubt, shot.reason = float(doubt["doubt"]), doubt["reason"]
             dive.flagged = doubt["dive_flagged"] == "yes"
         dive.shots.append(shot)
         dive.new += not row and not shot.video
-    dive.shots.sort(key=lambda shot: (shot.captured_at is None, shot.captured_at))
+    dive.shots.sort(key=lambda s: (s.captured_at or math.inf, _in_counting_order(s.path)))
+    dive.graded = sum(bool(shot.export or shot.corrected) for shot in dive.shots)
+    dive.has_results = (workspace.enhanced / dive.name).is_dir()
     dive.exports = len(files.references) - len(corrections)
     dive.new += sum(p not in known and s not in VIDEO_SUFFIXES for p, s in files.references.items())
     return dive
@@ -126,11 +134,27 @@ def manifest_rows(workspace: Workspace, name: str, dive: str, *columns: str) -> 
     return []
 
 
-def exports_by_raw(workspace: Workspace, dive: str, references: dict[str, str]) -> dict[str, str]:
-    """As the latest run paired them."""
+def _exports_by_raw(workspace: Workspace, dive: str, files: _Files) -> dict[str, str]:
+    """As the latest run paired them; and those that it has not met, by their names."""
+    exports = {path for path in files.references if not _is_correction(path)}
     rows = manifest_rows(workspace, "pairs", dive, "raw", "reference")
-    graded = (row for row in rows if row["raw"] and row["reference"] in references)
-    return {row["raw"]: row["reference"] for row in graded if not _is_correction(row["reference"])}
+    paired = {row["raw"]: row["reference"] for row in rows if row["reference"] in exports}
+    named, new = {}, exports - {row["reference"] for row in rows}
+    raws = {_stem(raw): raw for raw in files.raws} if new else {}
+    for path in new:
+        stems = _stem(path), *without_suffixes(_stem(path))
+        if raw := next(filter(None, map(raws.get, stems)), None):
+            named[raw] = path
+    return named | paired
+
+
+def _stem(path: str) -> str:
+    return folded(path.rpartition("/")[2].rpartition(".")[0])
+
+
+def _in_counting_order(path: str) -> str:
+    """So that p99 comes before p100."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(12), path)
 
 
 def _is_correction(reference: str) -> bool:

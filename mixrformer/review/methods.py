@@ -11,7 +11,7 @@ from mixrformer.registry.starters import starters
 from mixrformer.text import counted
 from mixrformer.workspace import Workspace
 
-_PAPER = "Sensors 2025, 25(11), 3302; doi:10.3390/s25113302"
+_PAPER = "Sensors 2025, 25(11), 3302 (doi:10.3390/s25113302)"
 _STARTER = (
     "This is the general model that the software ships with. It was trained on simulated pictures "
     "and on LSUI, UFO-120 and EUVP, and was neither trained nor tested on this survey."
@@ -22,22 +22,22 @@ def methods_paragraph(
     workspace: Workspace, engine: Engine, dive: str, files: pd.DataFrame, transect: bool
 ) -> str:
     """`files` has the rows of the table that was handed over."""
-    network = f", whose network follows {_PAPER}," if engine.model.arch.network else ""
-    sentences = [
-        f"The colour of {counted(len(files), 'file')} was corrected with MixRformer {__version__}, "
-        f"using model {engine.whole.id}{network} at a strength of {engine.strength:g}.",
-        *(
-            [_STARTER]
-            if engine.whole.id in starters(workspace)
-            else _evidence(workspace, engine, dive)
-        ),
-    ]
-    if transect:
-        sentences += ["All photos of a folder received the same correction."]
-    if corrected := int(files.correction.notna().sum()):
+    corrected = files[files.correction.notna()]
+    sentences = [f"Colour was corrected with MixRformer {__version__}, which builds on {_PAPER}."]
+    if plain := len(files) - len(corrected):
         sentences += [
-            f"Of the files, {corrected} had exposure, white balance, tone or saturation adjusted "
-            "by hand afterwards; the accompanying table gives the model and the settings of each."
+            f"Model {engine.whole.id} enhanced {counted(plain, 'file')}, at a strength of "
+            f"{engine.strength:g}."
+        ]
+        is_starter = engine.whole.id in starters(workspace)
+        sentences += [_STARTER] if is_starter else _evidence(workspace, engine, dive)
+        if transect:
+            sentences += ["It gave all photos of a folder the same correction."]
+    for model_id, own in corrected.groupby("model_id"):
+        whose = "the software's general model" if model_id in starters(workspace) else "model"
+        sentences += [
+            f"For {counted(len(own), 'other photo' if plain else 'photo')}, the result of {whose} "
+            f"{model_id} was adjusted by hand, with the settings in the accompanying table."
         ]
     return " ".join([*sentences, "The colours follow a visual grade, and are not calibrated."])
 

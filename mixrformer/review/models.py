@@ -15,8 +15,8 @@ from mixrformer.errors import UserError
 from mixrformer.files import file_state
 from mixrformer.pictures.records import Record
 from mixrformer.registry import opened_registry
-from mixrformer.registry.database import find_file
-from mixrformer.registry.starters import STARTER_NAME, starters
+from mixrformer.registry.database import find_file, numbers_by_id
+from mixrformer.registry.starters import model_names
 from mixrformer.review.listing import manifest_rows
 from mixrformer.workspace import Workspace
 
@@ -67,10 +67,12 @@ class Models:
         return waters_by_dive(Pair(dive, None, None, **row) for row in rows).get(dive)
 
     def _read_names(self, _state: object) -> dict[str, str]:
-        if not self._workspace.may_have_registry:
-            return dict.fromkeys(starters(self._workspace), STARTER_NAME)
-        with opened_registry(self._workspace) as registry:
-            return registry.names()
+        workspace = self._workspace
+        numbers = numbers_by_id(workspace) if workspace.may_have_registry else {}
+        if numbers is None:
+            with opened_registry(workspace) as registry:
+                numbers = registry.numbers_by_id()
+        return model_names(workspace, numbers)
 
     def _load_with_id(self, model_id: str) -> Engine:
         if not (model := model_with_id(self._workspace, model_id)):

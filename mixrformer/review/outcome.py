@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mixrformer.errors import FILE_ERRORS
 from mixrformer.files import read_text
+from mixrformer.registry.snapshot import is_marked_stale
 from mixrformer.workspace import Workspace
 
 
@@ -15,6 +16,8 @@ class Outcome:
     """As in `reports/metrics.json`."""
     headline: str
     has_failed_files: bool
+    is_overtaken: bool
+    """The champion has changed since, so the results are another model's."""
 
 
 def latest_outcome(workspace: Workspace) -> Outcome | None:
@@ -24,5 +27,6 @@ def latest_outcome(workspace: Workspace) -> Outcome | None:
             json.loads(workspace.report("metrics.json").read_bytes())["verdict"],
             headline.removeprefix("Nothing new to train. "),
             any(workspace.retry_mark(stage).exists() for stage in ("ingest", "enhance")),
+            is_marked_stale(workspace),
         )
     return None

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -70,7 +71,7 @@ def test_each_change_is_undone_in_turn(api):
     states = [contents("data")]
     for change in (
         lambda: api.correct(0, exposure=1),
-        lambda: api.correct(0, copies=[1, 2], exposure=-1),
+        lambda: api.correct(0, copies=[0, 1, 2], exposure=-1),
         lambda: api.task("corrections/remove", paths=["reef/raw/1.png"]),
     ):
         change()
@@ -85,13 +86,14 @@ def test_each_change_is_undone_in_turn(api):
 def test_a_user_s_own_files_are_never_replaced_and_an_export_outranks_a_correction(api):
     api.correct(0, copies=[1], exposure=1)
     save(Path("data/reef/reference/0-Edit.png"), scene(0)[1])
+    assert "your own export" in api.correct(0, exposure=2)["lines"][0]
     save(CORRECTIONS / "1.png.jpg", scene(1)[1])
     stages("ingest", "pair")
     pairs = {p.raw: p.reference for p in read_manifest(Path("manifests/pairs.parquet"), Pair)}
     assert pairs["reef/raw/0.png"] == "reef/reference/0-Edit.png"
 
     before = contents("data")
-    export, resaved = api.correct(0, copies=[1], contrast=50)["lines"]
+    export, resaved = api.correct(0, copies=[0, 1], contrast=50)["lines"]
     assert ("your own export" in export, "another program" in resaved) == (True, True)
     assert api.task("corrections/remove", paths=["reef/raw/1.png"])["lines"]
     assert contents("data") == before
@@ -140,7 +142,7 @@ def test_a_handover_says_what_made_each_file_and_names_stay_text(api, picture):
     deep, grade = tifffile.imread(folder / "0.png.tif"), load(CORRECTIONS / "0.png.jpg")
     assert len(np.unique(deep)) > 1000
     assert np.abs(deep / 257 - grade).mean() < 1
-    assert "2 files" in (folder / "methods.txt").read_text()
+    assert re.search("enhanced 1 file.*For 1 other photo", (folder / "methods.txt").read_text())
     assert "LUT_3D_SIZE" in (folder / "look.cube").read_text()
     inside = order | {"folder": str(Path("data/reef/raw").absolute())}
     assert "holds a dive" in api.post("handover", json=inside).json()["detail"]

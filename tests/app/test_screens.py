@@ -31,7 +31,7 @@ def test_from_an_empty_folder_to_a_linked_dive_with_exports_and_an_unplugged_dis
     expect(page.locator(".dive")).to_contain_text("3 photos")
 
     drop(page.locator(".dive"), disk / "exports/0.png", "params.yaml")
-    expect(page.locator(".dive")).to_contain_text("1 export")
+    expect(page.locator(".dive")).to_contain_text("1 graded export")
     expect(page.locator("#notices")).to_contain_text("params.yaml is not a photo")
     assert contents(disk) == originals
 
@@ -39,6 +39,10 @@ def test_from_an_empty_folder_to_a_linked_dive_with_exports_and_an_unplugged_dis
     expect(page.locator(".dive")).to_contain_text("plug in its disk")
     away.rename(disk / "reef")
     expect(page.locator(".dive")).to_contain_text("3 photos")
+    button(page, "Remove…").click()
+    button(page, "Remove").click()
+    expect(page.locator("main")).to_contain_text("No dives yet")
+    assert (contents(disk), len(contents("removed/reef"))) == (originals, 4)
 
 
 def test_reviewing_by_keyboard_in_two_tabs_with_bad_files(page, reef, app):
@@ -62,7 +66,10 @@ def test_reviewing_by_keyboard_in_two_tabs_with_bad_files(page, reef, app):
     expect(page.locator(".viewer .message")).to_contain_text("not a JPEG")
     page.reload()
     expect(page.locator(".inspector h2")).to_have_text(f"{MARKUP}.jpg")
+    expect(page.locator(".inspector")).to_contain_text("cannot be corrected")
     assert page.evaluate("document.documentElement.scrollWidth") == 1280
+    page.go_back()
+    expect(page.locator(".cell.current")).to_contain_text("0.png")
 
 
 def test_a_correction_outlasts_a_reload_and_is_copied_and_undone(page, reef, app):
@@ -82,7 +89,10 @@ def test_a_correction_outlasts_a_reload_and_is_copied_and_undone(page, reef, app
     for key in ("Control+c", "Control+a", "Control+v"):
         page.keyboard.press(key)
     expect(page.get_by_text("corrected", exact=True)).to_have_count(6)
-    page.keyboard.press("Control+z")
+    page.keyboard.press("Control+v")
+    expect(page.get_by_role("dialog")).to_contain_text("replaces the correction of 5 photos")
+    button(page, "Cancel").click()
+    button(page, "Undo").click()
     expect(page.get_by_text("corrected", exact=True)).to_have_count(1)
     assert list(contents(reef / "reference")) == ["corrections/0.png.jpg"]
 

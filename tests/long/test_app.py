@@ -72,7 +72,8 @@ def test_five_corrections_give_a_promoted_look_across_a_reload_and_a_restart(
     (folder,) = root.glob("handover/reef*")
     made_by = pd.read_csv(folder / "files.csv").model.value_counts().to_dict()
     assert made_by == {"the starter model": 5, "version 1": 4}
-    assert "On 5 scenes held out" in (folder / "methods.txt").read_text()
+    said = "enhanced 4 files.*On 5 scenes held out.*For 5 other photos, the result of the software"
+    assert re.search(said, (folder / "methods.txt").read_text())
     assert "came out the same" in shell(root, "mixrformer", "remake", 1)
 
 
@@ -88,6 +89,10 @@ def test_the_terminal_s_runs_and_the_app_s_choices_are_seen_by_both(page, worksp
             assert run.wait() != 0
             assert not psutil.wait_procs(children, 15)[1]
         shell(workspace, "dvc", "repro")
+        expect_run(page, "The run is done")
+        expect(page.locator(".run-panel details")).to_contain_text(
+            re.compile("Version 1.*enhanced", re.S)
+        )
         set_params(workspace, train={"seed": 1})
         shell(workspace, "mixrformer", "run")
 
@@ -109,6 +114,7 @@ def test_the_terminal_s_runs_and_the_app_s_choices_are_seen_by_both(page, worksp
         expect(page.locator("main .notice")).to_contain_text("was rolled back")
 
         go_to(page, "Dives")
+        expect(page.locator(".run-panel")).to_contain_text("The model in use has changed")
         away = disk.rename(tmp_path / "away")
         button(page, "Train and enhance").click()
         expect_run(page, "The run failed")

@@ -10,6 +10,7 @@ from mixrformer import Enhancer
 from mixrformer.evaluation.metrics import psnr
 from mixrformer.pictures.levels import resize
 from mixrformer.promotion.trial import Trial
+from mixrformer.registry.database import numbers_by_id
 from mixrformer.workspace import Workspace
 from tests.making import command, load, scene
 from tests.processes import shell
@@ -71,6 +72,7 @@ def test_the_default_stores_models_load_without_mlflow(workspace):
     )
     told = shell(workspace, sys.executable, "-c", script).split()
     assert told == [version.tags["model_id"]] * 2 + ["False"]
+    assert numbers_by_id(Workspace.around()) == registry().numbers_by_id() == {told[0]: 1}
     registry().tag(version, simulated="true")
     assert Enhancer.load().name == "version 1 (trained on simulated pictures)"
     registry().set_champion(None)

@@ -1,6 +1,7 @@
 """Previewing adjustments, and saving them as grades."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Response
@@ -60,12 +61,14 @@ def remove(desk: TheDesk, paths: Annotated[list[str], Body(embed=True)]) -> Task
 
 @router.post("/corrections/undo")
 def undo(desk: TheDesk) -> Task:
-    return _start(desk, "Undoing the last change of corrections", desk.corrections.undo)
+    paths = desk.corrections.last_changed()
+    which = Path(paths[0]).name if len(paths) == 1 else counted(len(paths), "photo")
+    return _start(desk, "Undoing", desk.corrections.undo, f"Undid the last change, to {which}.")
 
 
-def _start(desk: TheDesk, title: str, change: Callable[[], list[str]]) -> Task:
+def _start(desk: TheDesk, title: str, change: Callable[[], list[str]], done: str = "") -> Task:
     def work() -> tuple[str, list[str]]:
         left = change()
-        return f"Left unchanged: {counted(len(left), 'photo')}" if left else "", left
+        return f"Left unchanged: {counted(len(left), 'photo')}" if left else done, left
 
     return desk.tasks.start(title, work)

@@ -1,10 +1,11 @@
 """Listing dives, adding them, and adding exports and rulings to them."""
 
+import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Body, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
@@ -13,10 +14,11 @@ from starlette.requests import ClientDisconnect
 
 from mixrformer.app.routes.workspaces import typed_folder
 from mixrformer.app.session import TheDesk
-from mixrformer.app.tasks import Task
+from mixrformer.app.tasks import Cancelled, Task
 from mixrformer.data import importing
 from mixrformer.data.ingest.rulings import add_ruling
 from mixrformer.errors import UserError
+from mixrformer.orchestration.journal import read_status
 from mixrformer.review.listing import dive_names, list_dive
 from mixrformer.text import counted
 
@@ -70,17 +72,35 @@ def add(desk: TheDesk, new: NewDive) -> Task:
             if new.link:
                 importing.link_dive(data, name, source)
                 return f"{name} is linked to {source}. Keep that folder where it is.", []
-            files = importing.copy_dive(data, name, source)
+            try:
+                files = importing.copy_dive(data, name, source)
+            except Cancelled:
+                shutil.rmtree(importing.unfinished_copy(data, source))
+                raise
         return f"Copied and verified {counted(files, 'file')} as {name}.", []
 
     return desk.tasks.start(f"Adding {name}", work)
 
 
+@router.post("/dives/remove")
+def remove(desk: TheDesk, name: Annotated[str, Body(embed=True)]) -> str:
+    desk.tasks.require_still_data()
+    if read_status(desk.workspace).state == "running":
+        raise UserError("A run is under way. Wait for it, or stop it.")
+    place = importing.set_dive_aside(desk.workspace.data, _known(desk, name))
+    return f"The dive is now in {place}"
+
+
+@router.get("/dive/model")
+def model(desk: TheDesk, name: str) -> str:
+    return desk.models.for_dive(name).described
+
+
 @router.put("/export")
 async def add_export(
     desk: TheDesk, request: Request, dive: str, name: str, replace: bool = False
-) -> None:
-    """The body is the file."""
+) -> bool:
+    """The body is the file. False if the dive has it already."""
     place = importing.export_place(desk.workspace.data, _known(desk, dive), name)
     if not 0 <= int(request.headers.get("content-length", -1)) <= _LARGEST_EXPORT:
         raise UserError(f"{name} is over {_LARGEST_EXPORT // 10**9} GB. Copy it to {place.parent}")
@@ -92,7 +112,7 @@ async def add_export(
             except ClientDisconnect:
                 raise UserError("The upload was broken off.") from None
         try:
-            await run_in_threadpool(importing.add_export, upload, place, replace)
+            return await run_in_threadpool(importing.add_export, upload, place, replace)
         except importing.Exists as error:
             raise HTTPException(409, str(error)) from None
 

@@ -41,7 +41,8 @@ def state(session: TheSession) -> dict[str, Any]:
     return {
         "workspace": printable(str(desk.workspace.root)),
         "tasks": session.tasks.all,
-        "run": read_status(desk.workspace),
+        "run": (run := read_status(desk.workspace)),
+        "running": run.state == "running",
         "outcome": latest_outcome(desk.workspace),
         "schedule": running_schedule(desk.workspace),
         "revision": desk.revision,

@@ -88,7 +88,8 @@ export class Correction {
   }
 
   paste(copied, copies) {
-    return this.#carryOut("corrections/save", { ...copied, copies }, [copied.path, ...copies]);
+    const isNew = this.review.dive.shots.some((shot) => shot.path === copied.path && !shot.corrected);
+    return this.#carryOut("corrections/save", { ...copied, copies }, isNew ? [copied.path, ...copies] : copies);
   }
 
   // Ctrl+Z first takes back what is not saved.
@@ -102,7 +103,7 @@ export class Correction {
   async #carryOut(route, body, paths) {
     const before = paths.map((path) => drafts.get(path));
     if (!(await task(route, body))) return;
-    await this.review.loadFacts();
+    await this.review.loadFacts(0);
     // A slider that was moved meanwhile stays where it is.
     paths.forEach((path, i) => drafts.get(path) === before[i] && keepDraft(path, null));
     this.review.draw();

@@ -1,6 +1,6 @@
 // The dives, each with its state; adding a dive, and adding exports to one.
 
-import { address, follow, get, pictureAddress, post, refresh, request } from "./api.js";
+import { address, follow, get, pictureAddress, post, refresh, request, state } from "./api.js";
 import { button, counted, dialog, diveName, empty, fileName, fill, h } from "./dom.js";
 import { folderChooser } from "./folders.js";
 import { notify } from "./notices.js";
@@ -45,8 +45,7 @@ async function addExports(dive, files, status) {
       await file.slice(0, 1).arrayBuffer().catch(() => {
         throw new Error(`${file.name} is a folder, or cannot be read. Drop the files themselves.`);
       });
-      await send(file, false);
-      added++;
+      added += await (await send(file, false)).json();
     } catch (error) {
       if (error.status === 409) clashes.push(file);
       else problems.push(error.message);
@@ -62,16 +61,22 @@ async function addExports(dive, files, status) {
       added += clashes.length;
     });
   }
-  if (added) notify(`Added ${counted(added, "export")}. The next run learns from them.`);
+  if (added) notify(`Added ${counted(added, "graded photo")}. The next run pairs each with its original, and learns from it.`);
+  else if (!problems.length && !clashes.length) notify("The dive has these already.");
   await refresh();
 }
 
 function nextStep(dive) {
-  const grades = dive.exports + dive.corrected;
-  if (dive.new && grades >= 5) return `${counted(dive.new, "new file")}: press Train and enhance.`;
+  if (state.running) return "A run is under way.";
+  if (dive.new && Math.max(dive.graded, dive.exports) >= 5) return "There are new grades or photos: press Train and enhance.";
   if (dive.flagged) return "Its results are in doubt. Correct a few of the most doubtful, and train again.";
-  if (grades < 5) return "To teach your look, correct five photos that lie apart, or drop five of your own exports here.";
-  return "Review its results, the most doubtful first.";
+  if (dive.graded < 5) return "To teach your look, correct five photos from different parts of the dive, or drop five that you graded in your editor here.";
+  return dive.has_results ? "Review its results, the most doubtful first." : "Press Train and enhance.";
+}
+
+function removeDive(name) {
+  const text = "Its folder, with your grades, moves to removed/ in the workspace. Nothing is deleted, and its results stay.";
+  dialog(`Remove ${name}?`, h("p", {}, text), "Remove", () => post("dives/remove", { name }).then(notify).then(refresh));
 }
 
 function diveCard(name) {
@@ -81,7 +86,8 @@ function diveCard(name) {
   chooser.onchange = () => addExports(name, [...chooser.files], status).finally(() => (chooser.value = ""));
   const card = h("section.dive.card.stack", { ariaLabel: name },
     h(".row", {}, h("h2", {}, diveName(name)), facts, status, chooser,
-      button("Add exports…", () => chooser.click()),
+      button("Remove…", () => removeDive(name)),
+      button("Add graded photos…", () => chooser.click()),
       h("a.button", { href: reviewAddress({ dive: name }) }, "Review")),
     strip, notes);
   card.ondragover = () => card.classList.add("over");
@@ -94,10 +100,11 @@ function diveCard(name) {
   async function update() {
     const dive = await get("dive/summary", { name }).catch((error) => error);
     if (dive instanceof Error) return fill(notes, h("p.notice.error", {}, dive.message));
-    const counts = { photo: dive.photos, video: dive.videos, export: dive.exports, correction: dive.corrected };
+    const onerror = (event) => event.target.parentNode.remove(); // Review tells why.
+    const counts = { photo: dive.photos, video: dive.videos, "graded export": dive.exports, correction: dive.corrected };
     fill(facts, Object.entries(counts).filter(([, n]) => n).map(([noun, n]) => counted(n, noun)).join(" · "));
     fill(strip, dive.shots.map(({ path }) => h("a", { href: reviewAddress({ dive: name, photo: path }) },
-      h("img", { loading: "lazy", alt: fileName(path), src: pictureAddress(path, "after", "thumbnail") }))));
+      h("img", { loading: "lazy", alt: fileName(path), src: pictureAddress(path, "after", "thumbnail"), onerror }))));
     fill(notes,
       dive.problems.slice(0, 3).map((problem) => h("p.notice.error", {}, problem)),
       dive.problems.length > 3 && h("p", {}, h("a", { href: "#report" }, `${dive.problems.length - 3} more files cannot be used`)),
@@ -126,6 +133,7 @@ export function divesScreen(signal) {
   }
 
   follow("revision", update, signal);
+  follow("running", update, signal);
   update();
   return h(".columns", {}, list, runPanel(signal));
 }

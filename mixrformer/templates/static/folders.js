@@ -30,6 +30,11 @@ export function folderChooser(start, onchange = () => {}) {
 
   const up = button("Up", () => open(parent));
   input.oninput = () => input.value && open(input.value);
+  input.onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault(); // It opens the folder, and starts no copy.
+    open(input.value);
+  };
   open(start);
   return { input, element: h(".stack", {}, cards, h(".row", {}, input, up), list, note) };
 }

@@ -16,7 +16,7 @@ function gainsTable(gains) {
   const numbers = ["Gain", "95% interval", "Scenes"].map((text) => h("th.number", {}, text));
   return [
     h("h2", {}, "Gains by dive"),
-    h("p.quiet", {}, "On grades that it had not seen. Each 6 dB halves the difference from your grades. An interval that spans zero shows no clear gain."),
+    h("p.quiet", {}, "On grades that it had not seen. Each 6 dB halves the difference from your grades. An interval that spans zero shows no clear gain. These have two ends, and so are wider than the limits above."),
     h("table", {}, h("tr", {}, h("th", {}, "Dive"), h("th", {}, "Over"), numbers), gains.map(row)),
   ];
 }
@@ -92,7 +92,7 @@ export function modelsScreen(signal) {
   function show(entries) {
     const entry = entries.find((each) => each.version === chosen) ?? entries[0];
     const item = (each) => button(
-      [h("b", {}, title(each)), h("br"), each.champion ? "the champion" : each.verdict, each.psnr && `, ${each.psnr.toFixed(1)} dB`],
+      [h("b", {}, title(each)), h("br"), each.champion ? "the champion, in use" : each.verdict],
       () => {
         chosen = each.version;
         show(entries);

@@ -3,7 +3,7 @@
 import { post, refresh, state } from "./api.js";
 import { button, fill, h } from "./dom.js";
 
-const SHOWN_MS = 8000;
+const SHOWN_MS = 8000, LONG_MS = 30_000;
 const notices = document.querySelector("#notices");
 const shownTasks = new Map();
 
@@ -11,12 +11,18 @@ export function notify(text, kind = "") {
   if ([...notices.children].some((notice) => notice.dataset.text === text)) return;
   const notice = h(".notice.row", {}, h("p.grow.log", {}, text), closing(() => notice.remove()));
   if (kind) notice.classList.add(kind);
-  else setTimeout(() => notice.remove(), SHOWN_MS);
+  onceSeen(kind ? LONG_MS : SHOWN_MS, () => notice.remove());
   notice.dataset.text = text;
   notices.append(notice);
 }
 
-export function timeLeft(seconds) {
+// Time counts only while the tab is in sight.
+function onceSeen(milliseconds, then) {
+  if (document.hidden) document.addEventListener("visibilitychange", () => onceSeen(milliseconds, then), { once: true });
+  else setTimeout(then, milliseconds);
+}
+
+function timeLeft(seconds) {
   if (seconds === null) return "";
   if (seconds < 90) return `, ${Math.ceil(seconds)} s left`;
   return seconds < 5400 ? `, ${Math.round(seconds / 60)} min left` : `, ${(seconds / 3600).toFixed(1)} h left`;
@@ -39,13 +45,15 @@ export function showTasks() {
     const dismiss = () => post(`tasks/${task.id}/dismiss`).then(refresh);
     if (!shownTasks.has(task.id)) shownTasks.set(task.id, notices.appendChild(h(".notice")));
     const notice = shownTasks.get(task.id);
-    if (task.state === "running") fill(notice, task.title, progress(task.activity));
-    else if (!notice.classList.contains("row")) {
+    if (task.state === "running") {
+      if (!notice.firstChild) fill(notice, h(".row", {}, h("p.grow", {}, task.title), button("Cancel", dismiss)), h(""));
+      fill(notice.lastChild, progress(task.activity));
+    } else if (!notice.classList.contains("row")) {
       notice.className = `notice row ${task.state === "failed" ? "error" : task.lines.length ? "warning" : ""}`;
       const lines = h("ul.quiet", {}, task.lines.map((line) => h("li", {}, line)));
       fill(notice, h(".grow", {}, task.outcome, lines), closing(dismiss)).hidden = !task.outcome;
       if (!task.outcome) dismiss();
-      else if (task.changes_data && task.state === "finished" && !task.lines.length) setTimeout(dismiss, SHOWN_MS);
+      else if (task.state === "finished" && !task.lines.length) onceSeen(task.changes_data ? SHOWN_MS : LONG_MS, dismiss);
     }
   }
 }

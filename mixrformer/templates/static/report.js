@@ -5,6 +5,7 @@ import { button, empty, fill, h } from "./dom.js";
 import { notify } from "./notices.js";
 
 function offerRulings(page) {
+  page.querySelector(".by-hand")?.remove();
   for (const place of page.querySelectorAll("[data-ruling]")) {
     const { dive, ruling: line } = place.dataset;
     const choice = button(line.startsWith("use") ? "Use it anyway" : "Leave it out", async () => {

@@ -1,9 +1,12 @@
 // The review's toolbar, its line of advice, and the panel beside an open photo.
 
+import { state } from "./api.js";
 import { button, counted, diveName, fileName, fill, h, select } from "./dom.js";
 import { handOver } from "./handover.js";
 import { showKeys } from "./keys.js";
+import { OVERTAKEN } from "./run.js";
 
+export const DOUBTFUL = 1.3; // Times the dive's usual doubt.
 const ORDERS = [["capture", "In capture order"], ["doubt", "Most doubtful first"]];
 const FILTERS = [["all", "All"], ["good", "Flagged good"], ["bad", "Flagged bad"], ["unflagged", "Not flagged"], ["graded", "Graded"]];
 const MODES = [["before", "Before", "\\"], ["after", "After", "\\"], ["slider", "Slider", "S"], ["side", "Side by side", "Y"]];
@@ -56,7 +59,7 @@ export class ReviewControls {
   }
 
   draw() {
-    const { current, shots, selected, index, isOpen, facts, dives, name } = this.review;
+    const { current, shots, selected, index, isOpen, facts, dives, name, viewer } = this.review;
     if (this.#shownDives !== (this.#shownDives = JSON.stringify(dives))) {
       const open = (dive) => (location.hash = `review?${new URLSearchParams({ dive })}`);
       fill(this.#dives, select("Dive", dives.map((dive) => [dive, diveName(dive)]), name, open));
@@ -67,13 +70,14 @@ export class ReviewControls {
     for (const update of this.#updates) update();
     if (!isOpen) return;
     fill(this.#name, fileName(current.path));
-    const doubt = current.doubt && !current.corrected && `Doubt: ${current.doubt.toFixed(1)} times the dive's usual. ${current.reason}.`;
-    fill(this.#facts, [current.problem ? `Set aside: ${current.problem}.` : facts?.origin, doubt].filter(Boolean).join(" "));
+    const doubt = current.doubt > DOUBTFUL && !current.corrected && `Doubt: ${current.doubt.toFixed(1)} times the dive's usual. ${current.reason}.`;
+    fill(this.#facts, [current.problem ? `Set aside: ${current.problem}.` : viewer.unreadable !== current.path && facts?.origin, doubt].filter(Boolean).join(" "));
     fill(this.#refusal, this.#whyNot()).hidden = !this.#whyNot();
   }
 
   #whyNot() {
     const { current } = this.review;
+    if (current && this.review.viewer.unreadable === current.path) return "It cannot be read, and so cannot be corrected.";
     if (current?.video) return "A video is enhanced with the look that your photos teach.";
     return current?.export && `It has your own export, ${fileName(current.export)}, so it is not corrected here.`;
   }
@@ -83,7 +87,9 @@ export class ReviewControls {
     if (dive.problems.length) return dive.problems[0];
     if (!dive.shots.length) return "This dive has no photos or videos.";
     if (!shots.length) return "No photo is of that kind. Choose All to see the others.";
-    const grades = dive.exports + dive.shots.filter((shot) => shot.corrected).length;
+    if (state.running) return "A run is under way. Its results appear here when it is done.";
+    if (state.outcome?.is_overtaken) return OVERTAKEN;
+    const grades = dive.graded;
     if (order === "doubt" && !dive.shots.some((shot) => shot.doubt)) return "Results are ranked by doubt in a run: press Train and enhance.";
     if (grades >= ENOUGH_GRADES && dive.new) return `${counted(grades, "grade")}. Press Train and enhance, and the rest will follow them.`;
     const how = isOpen ? "" : "Double-click a photo to look closer. ";
@@ -100,7 +106,7 @@ export class ReviewControls {
       ["Those flagged good", paths(dive.shots).filter((path) => marks[path] === "good")],
       ["All but those flagged bad", paths(dive.shots).filter((path) => marks[path] !== "bad")],
     ];
-    handOver(name, selected.size > 1 ? [selection, ...choices] : [...choices, selection]);
+    return handOver(name, selected.size > 1 ? [selection, ...choices] : [...choices, selection]);
   }
 
   #button(label, title, onclick, properties = {}) {

@@ -2,15 +2,15 @@
 
 import { follow, get, post } from "./api.js";
 import { Correction, drafts } from "./correction.js";
-import { empty, fill, h } from "./dom.js";
+import { counted, dialog, empty, fill, h } from "./dom.js";
 import { Grid } from "./grid.js";
 import { onKey } from "./keys.js";
 import { notify } from "./notices.js";
-import { ReviewControls } from "./review-controls.js";
+import { DOUBTFUL, ReviewControls } from "./review-controls.js";
 import { Viewer } from "./viewer.js";
 
 export const reviewAddress = (query) => `#review?${new URLSearchParams(query)}`;
-const DOUBTFUL = 1.3; // Times the dive's usual doubt.
+const DWELL_MS = 400; // Making a photo ready for the sliders costs a second, so passing it does not.
 let lastDive, copied;
 
 class Review {
@@ -22,15 +22,16 @@ class Review {
   isCorrecting = false;
   gridSide = "after";
   #anchor;
+  #dweltOn;
   #direction = 1;
   #marking = Promise.resolve();
   #loads = 0;
 
-  constructor(signal, { dive, photo, order = "capture", filter = "all" }) {
+  constructor(signal, { dive, photo, at, order = "capture", filter = "all" }) {
     Object.assign(this, { signal, name: dive ?? lastDive, order, filter, isOpen: Boolean(photo) });
-    this.#anchor = photo;
+    this.#anchor = photo ?? at;
     this.grid = new Grid(this);
-    this.viewer = new Viewer(() => this.toggleZoom());
+    this.viewer = new Viewer(() => this.toggleZoom(), () => this.controls.draw());
     this.correction = new Correction(this);
     this.controls = new ReviewControls(this);
     this.body = h(".columns", {}, this.grid.element, this.viewer.element, this.controls.inspector);
@@ -38,6 +39,7 @@ class Review {
     addEventListener("keydown", (event) => onKey(this, event), { signal });
     signal.addEventListener("abort", () => this.viewer.close());
     follow("revision", () => this.load(), signal);
+    for (const key of ["running", "outcome"]) follow(key, () => this.dive && this.draw(), signal);
     follow("marks", () => this.#loadMarks(), signal);
     this.#loadMarks().finally(() => this.load());
   }
@@ -54,8 +56,9 @@ class Review {
       return fill(this.element, empty("Nothing to review yet", h("p", {}, "Add a dive first."), link));
     }
     lastDive = this.name = this.dives.includes(this.name) ? this.name : this.dives[0];
-    const dive = await get("dive", { name: this.name });
+    const dive = await get("dive", { name: this.name }).catch((error) => error);
     if (turn !== this.#loads || this.signal.aborted) return;
+    if (dive instanceof Error) return fill(this.element, empty("This dive cannot be shown", h("p", {}, dive.message)));
     this.dive = dive;
     const isNew = !this.body.isConnected;
     if (isNew) fill(this.element, this.controls.toolbar, this.controls.advice, this.body);
@@ -92,12 +95,16 @@ class Review {
     this.loadFacts();
   }
 
-  async loadFacts() {
+  async loadFacts(dwell = DWELL_MS) {
     if (!this.isOpen) return;
     const { path } = this.current;
     const facts = await get("shot", { path }).catch((error) => ({ origin: error.message }));
     if (path !== this.current?.path) return;
     this.facts = { path, ...facts };
+    this.draw();
+    await new Promise((resolve) => setTimeout(resolve, dwell));
+    if (path !== this.current?.path) return;
+    this.#dweltOn = path;
     this.draw();
   }
 
@@ -110,12 +117,14 @@ class Review {
     if (isOpen) {
       this.correction.show(current, this.facts?.adjustments);
       const neighbours = [1, 2, 3, -1].map((step) => this.shots[this.index + step * this.#direction]).filter(Boolean);
-      const adjustments = this.isAdjusting ? this.correction.adjustments : drafts.get(current.path);
+      const isReady = this.isAdjusting && this.#dweltOn === current.path;
+      const adjustments = isReady ? this.correction.adjustments : drafts.get(current.path);
       this.viewer.show(current, adjustments, neighbours);
     } else this.grid.draw();
     this.controls.draw();
-    const address = reviewAddress({ dive: this.name, order, filter, ...(isOpen && { photo: current.path }) });
-    if (location.hash !== address) history.replaceState(null, "", address);
+    const address = reviewAddress({ dive: this.name, order, filter, [isOpen ? "photo" : "at"]: current?.path ?? "" });
+    const opens = isOpen && !location.hash.match(/[?&]photo=/); // Back then leads to the grid.
+    if (location.hash !== address) history[opens ? "pushState" : "replaceState"](null, "", address);
   }
 
   badges(shot) {
@@ -234,8 +243,14 @@ class Review {
     this.close();
   }
 
-  paste() {
-    if (copied) return this.correction.paste(copied, this.#chosen);
+  async paste() {
+    if (!copied) return;
+    const chosen = new Set(this.#chosen);
+    chosen.delete(copied.path);
+    if (!chosen.size) return notify("Select the photos to paste to.");
+    const own = this.shots.filter((shot) => shot.corrected && chosen.has(shot.path)).length;
+    const warning = h("p", {}, `This replaces the correction of ${counted(own, "photo")}. You can undo it.`);
+    if (!own || (await dialog("Replace corrections?", warning, "Replace"))) await this.correction.paste(copied, [...chosen]);
   }
 }
 

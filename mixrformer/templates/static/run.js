@@ -12,6 +12,7 @@ const STAGES = {
   "Stage enhance": "Enhancing",
 };
 const ENDINGS = { finished: "The run is done", stopped: "The run was stopped", failed: "The run failed" };
+export const OVERTAKEN = "The model in use has changed since these results were made. Press Train and enhance to make them again.";
 const INTERVALS = [["", "Off"], ["15m", "Every 15 minutes"], ["1h", "Every hour"], ["1d", "Every day"]];
 
 const status = h("a", { href: "#dives" });
@@ -51,10 +52,12 @@ export function showRunControl() {
 
 function outcome() {
   if (!state.outcome) return null;
-  const { verdict, headline, has_failed_files } = state.outcome;
+  const { verdict, headline, has_failed_files, is_overtaken } = state.outcome;
+  if (is_overtaken) return h("p.notice.warning", {}, OVERTAKEN);
   const link = (href, text) => h("a.button", { href }, text);
   return [
     h(["promoted", "chosen"].includes(verdict) ? "p.notice" : "p.notice.warning", {}, headline),
+    verdict === "rejected" && h("p", {}, "It did not prove better than the model in use, which stays. Correct more photos; or see its pictures, and promote it yourself."),
     has_failed_files && h("p.notice.error", {}, "Some files could not be used. The messages name each, with its remedy."),
     h(".row", {}, link("#review?order=doubt", "Review the results"), verdict !== "skipped" && link("#models", "See the verdict")),
   ];

@@ -10,6 +10,7 @@ export class Viewer {
   zoomed = false;
   clipping = false;
   onpick = null; // While it is set, a click picks a place instead of zooming.
+  unreadable = null; // The path of the photo that could not be shown.
   #shot;
   #adjustments;
   #images = new Map();
@@ -20,8 +21,8 @@ export class Viewer {
   #split = h("input", { type: "range", value: 50, ariaLabel: "Before and after" });
   element = h(".viewer", { tabIndex: -1 }, this.#panes.before.element, this.#panes.after.element, this.#split, this.#message);
 
-  constructor(onzoom) {
-    this.onzoom = onzoom;
+  constructor(onzoom, onunreadable) {
+    Object.assign(this, { onzoom, onunreadable });
     this.#split.oninput = () => this.element.style.setProperty("--at", `${this.#split.value}%`);
     this.#split.onpointerup = () => this.element.focus();
     this.element.onpointerdown = (event) => event.target.tagName === "IMG" && this.#press(event);
@@ -101,6 +102,8 @@ export class Viewer {
       const failed = image instanceof Error;
       this.#say(failed ? `This cannot be shown: ${image.message}` : "");
       this.#put(pane, failed ? null : image, url);
+      this.unreadable = failed && !url.includes("/adjusted") ? this.#shot.path : null;
+      if (this.unreadable) this.onunreadable();
     }
     pane.loading = null;
   }
