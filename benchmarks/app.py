@@ -40,6 +40,10 @@ _FIRST_SCREEN = _TIMED % (
     "location.hash = `review?dive=${value}`",
     "cells().length && cells().every((image) => image.naturalWidth)",
 )
+_LAST_SCREEN = _TIMED % (
+    "const grid = document.querySelector('.grid'), first = cells()[0]; grid.scrollTop = 1e9",
+    "!first.isConnected && cells().every((image) => image.naturalWidth)",
+)
 _NEXT_PHOTO = _TIMED % (
     "document.body.dispatchEvent(new KeyboardEvent('keydown', { key: value, bubbles: true }))",
     "after() && after() !== earlier",
@@ -83,8 +87,8 @@ def measure(root: Path, photo: Path, photos: int) -> list[str]:
         page.goto(address)
         page.wait_for_timeout(_SETTLE_MS)  # On the screen of dives, where the app opens.
         cells = [f"{page.evaluate(_FIRST_SCREEN, 'survey'):.0f}"]
+        cells += [f"{page.evaluate(_LAST_SCREEN):.0f}"]
         page.keyboard.press("End")
-        page.wait_for_timeout(_SETTLE_MS)
         page.keyboard.press("Enter")
         page.wait_for_timeout(_SETTLE_MS)
         cells += [paced(page, _NEXT_PHOTO, ["ArrowLeft"] * _STEPS, pace) for pace in (1, 0.4)]
@@ -98,7 +102,15 @@ def measure(root: Path, photo: Path, photos: int) -> list[str]:
 def main(photo: Path) -> None:
     print("Milliseconds: the median, and the longest.\n")
     steps = "Next photo, one a second", "Next photo, one in 0.4 s"
-    header("Photos", "Meanwhile", "First screen", *steps, "A slider", "Memory (MB)")
+    header(
+        "Photos",
+        "Meanwhile",
+        "First screen",
+        "An unprepared screen",
+        *steps,
+        "A slider",
+        "Memory (MB)",
+    )
     for photos, is_training in ((100, False), (10_000, False), (10_000, True)):
         with (
             tempfile.TemporaryDirectory() as folder,

@@ -5,7 +5,14 @@ import numpy as np
 
 from benchmarks.starter.optics import GAMMA, X, Y, random_attenuation, recorded
 from benchmarks.starter.scenes import SIDE, add_slate, clouds
-from benchmarks.starter.target import LUMA, SEABED_LUMA, exposed, lifted, with_contrast
+from benchmarks.starter.target import (
+    LUMA,
+    SEABED_LUMA,
+    exposed,
+    lifted,
+    with_clarity,
+    with_contrast,
+)
 
 _FALLOFF_KEPT = 0.35  # As an exponent. Wholly even light looks flat, and its corners are noise.
 _FAINTEST = 0.05  # Under this raw level, there is less and less to bring back.
@@ -32,7 +39,7 @@ def under_lamps(rng: np.random.Generator, scene: np.ndarray) -> tuple[np.ndarray
     near_gear = scene * (nearness > 1) * raw.max(-1, keepdims=True)
     target = np.maximum((scene + 0.5 * snow) * shade, near_gear).clip(0, 1)
     target += 0.7 * (exposed(target, SEABED_LUMA, least_lift=1) - target)
-    return raw, with_contrast(target)
+    return raw, with_clarity(with_contrast(target))
 
 
 def _radiance(

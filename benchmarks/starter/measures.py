@@ -28,6 +28,12 @@ def channel_balance(pictures: Sequence[np.ndarray]) -> np.ndarray:
     return means / means.mean()
 
 
+def mean_chroma(picture: np.ndarray) -> complex:
+    """a* + b* i, so that its angle is the hue."""
+    _, a, b = cv2.cvtColor(picture.astype(np.float32) / 255, cv2.COLOR_RGB2LAB).mean((0, 1))
+    return complex(a, b)
+
+
 def speckle(picture: np.ndarray) -> float:
     """The percentage of pixels that are 20 levels redder, against green, than those around them."""
     redness = picture[..., 0].astype(np.float32) - picture[..., 1]

@@ -7,18 +7,28 @@ import numpy as np
 import torch
 
 from benchmarks.starter import target
+from benchmarks.starter.close_ups import empty_water, overgrown, well_lit
 from benchmarks.starter.lamps import under_lamps
 from benchmarks.starter.scenes import SIDE, seabed
 from benchmarks.starter.sources import Published
 from benchmarks.starter.sunlight import in_sunlight
 from mixrformer.training.grids import CHANNELS
 
-SHARES = {"published": 0.39, "clear": 0.12, "lamps": 0.27, "sunlight": 0.22}
+SHARES = {
+    "published": 0.33,
+    "clear": 0.07,
+    "lamps": 0.25,
+    "sunlight": 0.25,
+    "close-up": 0.08,
+    "empty": 0.02,
+}
+_NEED_PHOTOS = ("published", "clear")
+_OVERGROWN = 0.2  # The share of lamp-lit seabed that has a patch of one alga.
 
 
 def training_grids(sets: Sequence[Published], count: int, seed: int) -> torch.Tensor:
     """Without any `sets`, all pairs are simulated, on drawn seabed."""
-    shares = SHARES if sets else {kind: SHARES[kind] for kind in ("lamps", "sunlight")}
+    shares = {kind: share for kind, share in SHARES.items() if sets or kind not in _NEED_PHOTOS}
     references = [reference for each in sets for reference in each.pairs[:, 1]]
     grids = np.ones((count, SIDE, SIDE, CHANNELS), np.float16)
     for number, grid in enumerate(grids):
@@ -34,9 +44,16 @@ def pair_of(
     kind: str, rng: np.random.Generator, sets: Sequence[Published], references: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     if kind == "lamps":
-        return under_lamps(rng, seabed(rng, references, target.SEABED_COLOUR))
+        scene = seabed(rng, references, target.SEABED_COLOUR)
+        if rng.random() < _OVERGROWN:
+            scene = overgrown(rng, scene, rng.uniform(0.1, 0.8))
+        return target.no_darker(*under_lamps(rng, scene))
     if kind == "sunlight":
-        return in_sunlight(rng, seabed(rng, references, target.SAND_COLOUR))
+        return target.no_darker(*in_sunlight(rng, seabed(rng, references, target.SAND_COLOUR)))
+    if kind == "close-up":
+        return well_lit(rng, seabed(rng, references, target.SEABED_COLOUR))
+    if kind == "empty":
+        return empty_water(rng)
     if kind == "clear":  # A good photo needs no more than its levels set.
         (photo,) = _cropped(rng, references[rng.integers(len(references))][None])
         return _by_another_camera(rng, photo), target.levelled(photo)

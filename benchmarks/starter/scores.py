@@ -2,7 +2,7 @@
 
     python -m benchmarks.starter.scores DATA PEER.onnx [--model FILE]
 
-DATA holds survey/transect, oceandark, camera and lsui-400, and PEER.onnx is MobileIE.
+DATA holds survey, oceandark, camera and lsui-400, and PEER.onnx is MobileIE.
 """
 
 from collections.abc import Callable
@@ -26,6 +26,7 @@ from mixrformer.pictures.reading import read_picture
 Methods = dict[str, Callable[[np.ndarray], np.ndarray]]
 _OURS, _SIZE = "starter", (256, 256)
 _LAMP_LIT = ("survey/transect/*", "camera/202*", "oceandark/*")
+_COLOURED, _TURNED_DEGREES = 8, 30
 _SPECKLED = "RGT_4491_input_rgb.jpg"
 
 
@@ -66,6 +67,17 @@ def on_charts(data: Path, methods: Methods) -> None:
         row(name, f"{np.mean(own):.1f}", gain, f"{speckles[name]:.2f}%")
 
 
+def on_close_ups(data: Path, methods: Methods) -> None:
+    """These are graded already, so their hues should stay."""
+    patches = [read_picture(file, _SIZE) for file in sorted(data.glob("survey/graded-patches/*"))]
+    coloured = [patch for patch in patches if abs(measures.mean_chroma(patch)) > _COLOURED]
+    header("Method", f"Of {len(coloured)} coloured close-ups, those turned", "Chroma kept")
+    for name, method in methods.items():
+        ratios = [measures.mean_chroma(method(p)) / measures.mean_chroma(p) for p in coloured]
+        turned = np.abs(np.angle(ratios, deg=True)) > _TURNED_DEGREES
+        row(name, turned.sum(), f"{np.median(np.abs(ratios)):.0%}")
+
+
 def matching(data: Path, methods: Methods) -> None:
     raws = [read_picture(file) for file in sorted(data.glob(_LAMP_LIT[0]))]
     header("Method", "Median SIFT inliers", "Over the raw photos'")
@@ -104,7 +116,7 @@ def peer_from(file: Path) -> Callable[[np.ndarray], np.ndarray]:
 def main(data: Path, peer: Path, model: str = "starter") -> None:
     methods = {_OURS: Enhancer.load(model), **BASELINES}
     methods |= {"grey world": measures.grey_world, "MobileIE": peer_from(peer)}
-    for table in (under_lamps, on_charts, matching, on_lsui):
+    for table in (under_lamps, on_charts, on_close_ups, matching, on_lsui):
         table(data, methods)
         print()
 

@@ -27,6 +27,10 @@ def in_sunlight(rng: np.random.Generator, scene: np.ndarray) -> tuple[np.ndarray
     if rng.random() < 0.4:  # Strong contrast takes a weak red away, but for its highlights.
         lost = rng.uniform(0, 0.3)
         raw[..., 0] = ((raw[..., 0] - lost) / (1 - lost)).clip(0)
+    if rng.random() < 0.3:  # A camera's own contrast setting deepens the shadows of the others too.
+        black = rng.uniform(0.3, 1) * np.percentile(raw[..., 1:], 0.5)
+        raw = ((raw - black) / max(np.percentile(raw, 99.8) - black, 0.5)).clip(0, 1)
+        raw = raw.astype(np.float32)
 
     open_water = raw[distance[..., 0] >= np.percentile(distance, 90)].mean(0)
     open_water = (0.65 * open_water + 0.35 * (open_water @ LUMA)) * max(1, 0.5 / level)

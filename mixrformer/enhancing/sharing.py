@@ -23,6 +23,7 @@ from mixrformer.pictures.reading import read_picture
 
 _SAMPLE = 200  # Pictures that it is fitted to.
 _SIZE = (128, 128)
+_STRAY_TIMES, _STRAY_LIGHT = 3, 0.7  # Of the median distance; and the least, in logarithms.
 _FITTED_PIXELS = 50_000
 _MATCHED, _MATCHED_FRAMES = 24, 5  # Photos of a folder, and frames of a video, that choose a look.
 
@@ -75,13 +76,21 @@ def _with_a_tone_curve(
     """The median of the pictures' fields, with its matrix and its lift then fitted to the results.
 
     Free offsets would answer the pictures' differences in exposure with a milky black, so none is
-    above zero. Large errors count for little, and so does a stray photo.
+    above zero, or so low as to crush the shadows. A stray photo, whose light is far from the
+    others', takes no part.
     """
+    light = np.log(before.mean((1, 2)) + 1e-2)
+    distances = np.linalg.norm(light - np.median(light, 0), axis=1)
+    usual = distances <= max(_STRAY_TIMES * np.median(distances), _STRAY_LIGHT)
+    before, after, fields = before[usual], after[usual], fields[usual]
     median = np.median(fields, (0, 1, 2))
-    median[OFFSETS] = median[OFFSETS].clip(max=0)
+    darkest = np.percentile(
+        before[:, ::4, ::4] @ median[:12].reshape(3, 4)[:, :3].T, 0.5, (0, 1, 2)
+    )
+    median[OFFSETS] = median[OFFSETS].clip(-darkest.clip(0) / 2, 0)
     lift = BASE_LIFT if engine.model.arch.base else 12
     free = np.append(np.delete(np.arange(12), OFFSETS), lift)
-    return _fitted(engine, before, after, median, free, loss="cauchy", f_scale=0.03)
+    return _fitted(engine, before, after, median, free, loss="soft_l1", f_scale=0.05)
 
 
 def _fitted(

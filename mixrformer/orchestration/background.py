@@ -90,7 +90,8 @@ def starting(workspace: Workspace, command: str, *options: str) -> Iterator[psut
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            start_new_session=True,
+            # Out of reach of Ctrl-C. In a session of its own, Linux would ignore its priority.
+            process_group=0,
         )
     with suppress(psutil.Error):
         process.nice(_LOW_PRIORITY)  # Whoever is looking at pictures meanwhile comes first.

@@ -142,7 +142,9 @@ def _write_corrected(
 
 
 def _write_cube(folder: Path, engine: Engine, sources: Sequence[Path]) -> None:
+    """It says how far it is from the model, which adapts to each picture as no LUT can."""
     pictures = [source for source in sources if not is_video(source)] or pictures_in(sources[0])
-    write_text(
-        folder / "look.cube", Cube.of(engine, pictures).text(f"MixRformer {engine.whole.id}")
-    )
+    cube = Cube.of(engine, pictures)
+    distance = cube.distances(engine, pictures).mean()
+    note = f"# This differs from the model's own results by about {distance:.0f} levels of 255.\n"
+    write_text(folder / "look.cube", note + cube.text(f"MixRformer {engine.whole.id}"))

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import diskcache
@@ -26,7 +26,7 @@ from mixrformer.workspace import Workspace
 Side = Literal["before", "after"]
 Size = Literal["thumbnail", "screen", "full"]
 _LONGEST: dict[Size, int] = {"thumbnail": 400, "screen": 2000, "full": 16_000}
-_ADJUSTED_SIDE = 1400
+_ADJUSTED_SIDE = 2000
 _USUAL, _FINE = 92, 98  # Qualities of JPEG.
 _KEPT_BYTES = 1_000_000_000
 _CRUSHED, _CLIPPED = 3, 254
@@ -58,6 +58,7 @@ class Previews:
         self._developer, self._corrections = developer, corrections
         self._kept = diskcache.Cache(workspace.state("previews"), size_limit=_KEPT_BYTES)
         self._developed: dict[str, np.ndarray] = {}
+        self._fitted: tuple[Any, Any, Any] = None, None, None
         self._developing = threading.Lock()
 
     def after_file(self, path: str) -> Path | None:
@@ -104,9 +105,19 @@ class Previews:
                     partial.write_bytes(make(video))
         return proxy
 
-    def adjusted(self, path: str, adjustments: Adjustments, size: Size, clipping: bool) -> bytes:
-        pixels = in_eight_bits(adjustments(self._unadjusted(path, size == "full")))
-        return _jpeg(pixels, clipping, _FINE)
+    def adjusted(
+        self, path: str, adjustments: Adjustments, room: tuple[int, int] | None, clipping: bool
+    ) -> bytes:
+        """Fitted into the `room` (height, width), so as to be quick; or else at full size."""
+        pixels = self._unadjusted(path, full=not room)
+        if room:
+            source, made_for, fitted = self._fitted
+            if source is not pixels or made_for != room:
+                scale = min(np.divide(room, pixels.shape[:2]))
+                fitted = shrunk(pixels, max(1, round(scale * max(pixels.shape[:2]))))
+                self._fitted = pixels, room, fitted
+            pixels = fitted
+        return _jpeg(in_eight_bits(adjustments(pixels)), clipping, _FINE)
 
     def colour_at(self, path: str, x: float, y: float) -> np.ndarray:
         """Unadjusted, in 0..1, around a place given as shares of the width and the height."""

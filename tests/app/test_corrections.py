@@ -56,7 +56,7 @@ def test_a_saved_grade_has_its_preview_s_colours_at_full_size_and_upright(api):
         "path": "reef/raw/big.jpg",
         "adjustments": {"exposure": 0.7, "tint": 30, "shadows": 40},
     }
-    query = asked | {"adjustments": json.dumps(asked["adjustments"])}
+    query = asked | {"adjustments": json.dumps(asked["adjustments"]), "height": 1400, "width": 2000}
     preview = load(io.BytesIO(api.get("adjusted", params=query).content))
     assert not api.task("corrections/save", **asked)["lines"]
 

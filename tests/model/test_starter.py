@@ -71,6 +71,32 @@ def test_what_the_camera_burnt_out_stays_white(starter):
     assert starter(raw)[130:210, 110:210].mean((0, 1)).min() > 240
 
 
+@pytest.mark.parametrize("colour", [(1.25, 1, 0.7), (0.85, 1.3, 0.8), (1.3, 0.85, 0.85)])
+def test_brown_green_and_red_algae_that_fill_the_frame_keep_their_hue(starter, colour):
+    for number in range(4):
+        relief = cv2.GaussianBlur(seabed(number) @ LUMA, (0, 0), 1.5) ** 0.7
+        grain = np.random.default_rng(number).lognormal(0, 0.2, relief.shape)
+        alga = (80 * (grain * relief / relief.mean())[..., None] * colour).astype(np.uint8)
+        ratio = measures.mean_chroma(starter(alga)) / measures.mean_chroma(alga)
+        assert abs(np.angle(ratio, deg=True)) < 30
+        if colour[0] > 1:  # A green frame is taken for green water, and is paled.
+            assert abs(ratio) > 0.8
+
+
+def test_a_pale_scene_stays_pale(starter):
+    for number in range(4):
+        pale = (255 * (seabed(number) / 255) ** 0.45 * (0.93, 1, 0.95)).astype(np.uint8)
+        assert measures.median_luma(starter(pale)) > 0.8 * measures.median_luma(pale) > 120
+
+
+@pytest.mark.parametrize("colour", [(128, 128, 128), (20, 110, 150), (40, 120, 90)])
+def test_empty_water_and_a_grey_card_gain_no_shading(starter, colour):
+    y, x = np.mgrid[-1:1:256j, -1:1:256j]
+    noise = np.random.default_rng(0).normal(0, 1, (256, 256, 3))
+    empty = ((1 - 0.2 * (x * x + y * y + y))[..., None] * colour + noise).clip(0).astype(np.uint8)
+    assert (starter(empty) @ LUMA).std() < 1.3 * (empty @ LUMA).std()
+
+
 def test_no_training_target_crushes_or_clips_what_its_raw_picture_keeps():
     pairs = np.array([[resize(picture, (256, 256)) for picture in scene(n)] for n in range(2)])
     grids = training_grids([Published(pairs, 1)], 30, seed=0).float().numpy()
@@ -97,5 +123,7 @@ def test_one_map_for_a_transect_keeps_black_and_withstands_stray_photos(starter)
     fields = shared_field(paths[:6], starter), shared_field(paths, starter)
     alone, with_strays = (starter.colours(raws[2], field, 1) for field in fields)
     assert measures.median_luma(alone) > 80
+    darkest = starter.colours(raws[0], fields[0], 1)
+    assert measures.lost_shares(darkest)[0] < measures.lost_shares(raws[0])[0] + 1
     assert np.abs(alone.astype(int) - with_strays).mean() < 6
     assert not starter.colours(np.zeros((1, 1, 3), np.uint8), fields[0], 1).any()

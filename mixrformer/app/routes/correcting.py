@@ -11,7 +11,6 @@ from mixrformer.app.routes.pictures import KEPT
 from mixrformer.app.session import TheDesk
 from mixrformer.app.tasks import Task
 from mixrformer.review.adjustments import Adjustments
-from mixrformer.review.previews import Size
 from mixrformer.text import counted
 
 router = APIRouter()
@@ -35,10 +34,13 @@ def adjusted(
     desk: TheDesk,
     path: str,
     adjustments: Annotated[Json[Adjustments], Query()],
-    size: Size = "screen",
+    height: int = 0,
+    width: int = 0,
     clipping: bool = False,
 ) -> Response:
-    jpeg = desk.previews.adjusted(path, adjustments, size, clipping)
+    """Without a `height` and a `width` to fit, it is at full size."""
+    room = (height, width) if min(height, width) > 0 else None
+    jpeg = desk.previews.adjusted(path, adjustments, room, clipping)
     return Response(jpeg, media_type="image/jpeg", headers=KEPT)
 
 

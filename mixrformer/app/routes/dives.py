@@ -23,7 +23,7 @@ from mixrformer.review.listing import dive_names, list_dive
 from mixrformer.text import counted
 
 router = APIRouter()
-_IN_A_STRIP = 6
+_ON_A_SCREEN = 20
 _LARGEST_EXPORT = 50_000_000_000
 
 
@@ -55,7 +55,7 @@ def summary(desk: TheDesk, name: str) -> dict[str, Any]:
     dive = list_dive(desk.workspace, name)
     shots, videos = dive.shots, sum(shot.video for shot in dive.shots)
     return vars(dive) | {
-        "shots": [shot for shot in shots if not shot.problem][:_IN_A_STRIP],
+        "shots": [shot for shot in shots if not shot.problem][:_ON_A_SCREEN],
         "photos": len(shots) - videos,
         "videos": videos,
         "corrected": sum(shot.corrected for shot in shots),

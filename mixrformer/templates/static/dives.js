@@ -7,6 +7,8 @@ import { notify } from "./notices.js";
 import { reviewAddress } from "./review.js";
 import { runPanel } from "./run.js";
 
+const IN_A_STRIP = 6, PREPARED = 5;
+
 function addDive() {
   const name = h("input.grow", { type: "text" });
   const [copy, link] = [true, false].map((checked) => h("input", { type: "radio", name: "way", checked }));
@@ -81,7 +83,7 @@ function removeDive(name) {
 
 function diveCard(name) {
   const [facts, strip, status] = [h("p.quiet.grow"), h(".strip"), h("p.quiet")];
-  const notes = h(".stack");
+  const notes = h(".stack"), firstScreen = [];
   const chooser = h("input", { type: "file", multiple: true, hidden: true });
   chooser.onchange = () => addExports(name, [...chooser.files], status).finally(() => (chooser.value = ""));
   const card = h("section.dive.card.stack", { ariaLabel: name },
@@ -103,7 +105,8 @@ function diveCard(name) {
     const onerror = (event) => event.target.parentNode.remove(); // Review tells why.
     const counts = { photo: dive.photos, video: dive.videos, "graded export": dive.exports, correction: dive.corrected };
     fill(facts, Object.entries(counts).filter(([, n]) => n).map(([noun, n]) => counted(n, noun)).join(" · "));
-    fill(strip, dive.shots.map(({ path }) => h("a", { href: reviewAddress({ dive: name, photo: path }) },
+    firstScreen.splice(0, Infinity, ...dive.shots);
+    fill(strip, dive.shots.slice(0, IN_A_STRIP).map(({ path }) => h("a", { href: reviewAddress({ dive: name, photo: path }) },
       h("img", { loading: "lazy", alt: fileName(path), src: pictureAddress(path, "after", "thumbnail"), onerror }))));
     fill(notes,
       dive.problems.slice(0, 3).map((problem) => h("p.notice.error", {}, problem)),
@@ -111,7 +114,11 @@ function diveCard(name) {
       dive.photos > 0 && h(dive.flagged ? "p.notice.warning" : "p", {}, nextStep(dive)));
   }
 
-  return { card, update };
+  // So that Review opens at once.
+  const prepare = (signal) => Promise.all(firstScreen.map(({ path }) =>
+    fetch(pictureAddress(path, "after", "thumbnail"), { signal, priority: "low" }).then((answer) => answer.blob()).catch(() => {})));
+
+  return { card, update, prepare };
 }
 
 export function divesScreen(signal) {
@@ -130,6 +137,7 @@ export function divesScreen(signal) {
       else fill(list, h(".row", {}, h("h1.grow", {}, "Dives"), adding("")), names.map((name) => cards.get(name).card));
     }
     for (const name of names) if (own === turn && !signal.aborted) await cards.get(name).update();
+    for (const name of names.slice(-PREPARED).reverse()) if (own === turn) await cards.get(name).prepare(signal);
   }
 
   follow("revision", update, signal);

@@ -70,7 +70,9 @@ export class Viewer {
   #address(shot, side, adjustments) {
     const size = this.zoomed ? "full" : "screen", { clipping } = this;
     if (side === "before" || !adjustments) return pictureAddress(shot.path, side, size, { clipping });
-    const query = { path: shot.path, size, clipping, revision: state.revision };
+    const { clientHeight, clientWidth } = this.element;
+    const [height, width] = [clientHeight, clientWidth].map((side) => Math.round(side * devicePixelRatio));
+    const query = { path: shot.path, clipping, revision: state.revision, ...(!this.zoomed && { height, width }) };
     return address("adjusted", { ...query, adjustments: JSON.stringify(adjustments) });
   }
 
