@@ -90,7 +90,7 @@ def _with_a_tone_curve(
     median[OFFSETS] = median[OFFSETS].clip(-darkest.clip(0) / 2, 0)
     lift = BASE_LIFT if engine.model.arch.base else 12
     free = np.append(np.delete(np.arange(12), OFFSETS), lift)
-    return _fitted(engine, before, after, median, free, loss="soft_l1", f_scale=0.05)
+    return _fitted(engine, before, after, median, free, loss="soft_l1", f_scale=0.02)
 
 
 def _fitted(

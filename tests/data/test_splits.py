@@ -25,6 +25,7 @@ def splits_by_name(dives):
     return {Path(path).stem: row.split for path, row in dives.pair().items()}
 
 
+@pytest.mark.long
 def test_splits_stay_put_through_adding_regrading_renaming_and_removing(dives):
     dive = make_dive(Path("data/b"), range(20))
     before = splits_by_name(dives)

@@ -33,6 +33,7 @@ def cached():
     return set(contents(".dvc/cache/files").values())
 
 
+@pytest.mark.long
 def test_only_twins_leave_the_cache_and_last_copies_are_named(old):
     last = Path("data/wreck/raw/24.png").read_bytes()
     Path("data/wreck/raw/24.png").write_bytes(last[:-1] + b"x")

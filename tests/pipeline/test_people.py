@@ -106,6 +106,7 @@ def test_a_frozen_dive_keeps_its_results_and_a_transect_gets_one_correction(work
     assert "dives.wreck.freeze: There is no version 7" in command("stage", "enhance").text
 
 
+@pytest.mark.long
 def test_a_clone_follows_the_splits_of_the_teams_registry(workspace, tmp_path, monkeypatch):
     def splits():
         return {p.raw: p.split for p in read_manifest(Path("manifests/valid.parquet"), Pair)}
@@ -120,6 +121,7 @@ def test_a_clone_follows_the_splits_of_the_teams_registry(workspace, tmp_path, m
     assert splits() == teams | {f"another/raw/{number}.png": "train" for number in range(30, 34)}
 
 
+@pytest.mark.long
 def test_a_dive_may_be_named_by_its_date(workspace):
     Path("data/wreck").rename("data/2026-05-04")
     params = Path("params.yaml").read_text()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import pytest
 
 from mixrformer import Enhancer
 from mixrformer.orchestration.servers import free_port
@@ -12,6 +13,7 @@ from tests.processes import answers, start, wait_until
 from tests.workspaces import add_version, registry
 
 
+@pytest.mark.long
 def test_a_new_champion_is_served_without_a_dropped_request(workspace, model):
     add_version(model)
     versions = {Enhancer.load(n).model.id: Enhancer.load(n)(scene(0)[0]) for n in (1, 2)}

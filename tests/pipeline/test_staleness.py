@@ -25,6 +25,7 @@ from tests.workspaces import (
 )
 
 
+@pytest.mark.long
 def test_dvc_status_follows_data_parameters_results_and_the_champion(workspace, model):
     assert not stale()
     assert "Nothing new to enhance" in run()
@@ -44,6 +45,7 @@ def test_dvc_status_follows_data_parameters_results_and_the_champion(workspace, 
     assert stale() == {"data.dvc", "ingest", "validate", "enhance"}
 
 
+@pytest.mark.long
 def test_a_parameter_that_is_edited_during_its_stage_counts(workspace, monkeypatch):
     def enhance_then_edit(*arguments):
         enhance(*arguments)
@@ -118,6 +120,7 @@ def test_swapped_names_in_a_moved_workspace_are_redone(workspace):
     assert_results_are_the_champions()
 
 
+@pytest.mark.long
 @pytest.mark.long
 def test_results_follow_a_renamed_link(workspace, tmp_path):
     link_dive("wreck", tmp_path / "disk")

@@ -106,6 +106,7 @@ def test_a_rollback_while_a_tick_enhances_is_followed(workspace, monkeypatch, mo
     assert_results_are_the_champions()
 
 
+@pytest.mark.long
 def test_a_file_that_failed_is_tried_at_the_next_tick(workspace, monkeypatch, no_waiting):
     make_dive(Path("data/wreck"), [40], reference=None)
     with monkeypatch.context() as short:

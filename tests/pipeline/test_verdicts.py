@@ -13,6 +13,7 @@ from tests.making import command, make_dive, narrow_vgg, save, scene
 from tests.workspaces import models, registry, runs, set_params, stages
 
 
+@pytest.mark.long
 def test_a_poor_candidate_is_rejected_once_and_explained_everywhere(workspace):
     set_params(workspace, train={"steps": 1})
     text = stages("train")
