@@ -35,11 +35,11 @@ class Schedule:
     """The address of Prefect's pages."""
 
 
-def start_run(workspace: Workspace, *options: str) -> None:
+def start_run(workspace: Workspace) -> None:
     """Returns once the run has begun its journal."""
     if read_status(workspace).state == "running":
         raise UserError("A run is under way. Wait for it, or stop it.")
-    for process in starting(workspace, "run", *options):
+    for process in starting(workspace, "run"):
         if (read_status(workspace).owner or [None])[0] == process.pid:
             return
 

@@ -22,19 +22,19 @@ def methods_paragraph(
     workspace: Workspace, engine: Engine, dive: str, files: pd.DataFrame, transect: bool
 ) -> str:
     """`files` has the rows of the table that was handed over."""
-    corrected = files[files.correction.notna()]
+    corrected, general = files[files.correction.notna()], starters(workspace)
     sentences = [f"Colour was corrected with MixRformer {__version__}, which builds on {_PAPER}."]
     if plain := len(files) - len(corrected):
         sentences += [
             f"Model {engine.whole.id} enhanced {counted(plain, 'file')}, at a strength of "
             f"{engine.strength:g}."
         ]
-        is_starter = engine.whole.id in starters(workspace)
+        is_starter = engine.whole.id in general
         sentences += [_STARTER] if is_starter else _evidence(workspace, engine, dive)
         if transect:
             sentences += ["It gave all photos of a folder the same correction."]
     for model_id, own in corrected.groupby("model_id"):
-        whose = "the software's general model" if model_id in starters(workspace) else "model"
+        whose = "the software's general model" if model_id in general else "model"
         sentences += [
             f"For {counted(len(own), 'other photo' if plain else 'photo')}, the result of {whose} "
             f"{model_id} was adjusted by hand, with the settings in the accompanying table."

@@ -82,7 +82,7 @@ def shot(desk: TheDesk, path: str) -> dict[str, Any]:
         origin = f"{verb} {desk.models.name_of(record.model)}."
     correction = desk.corrections.record_of(path)
     adjustments = Adjustments.from_text(correction.options if correction else "")
-    return {"origin": origin, "has_result": bool(file), "adjustments": adjustments}
+    return {"origin": origin, "adjustments": adjustments}
 
 
 @router.get("/marks")
